@@ -1,0 +1,81 @@
+"""The errors that users see. `cli.py` turns them into a message and an exit status."""
+
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+
+class MlimbError(Exception):
+    """A problem, its remedy, and where it was found."""
+
+    status = 1
+
+    def __init__(
+        self, problem: str, remedy: str = "", file: str | None = None, line: int | None = None
+    ) -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.remedy = remedy
+        self.file = file
+        self.line = line
+
+    def at(self, file: str, line: int | None = None) -> Self:
+        """Fill in the place, unless code nearer to the fault already did."""
+        if self.file is None:
+            self.file = file
+            self.line = self.line or line
+        return self
+
+    def __str__(self) -> str:
+        place = ", ".join(filter(None, [self.file, f"line {self.line}" if self.line else None]))
+        return f"{place}{': ' if place else ''}{self.problem}. {self.remedy}".rstrip()
+
+
+class InputError(MlimbError, ValueError):
+    """A file or an array cannot be used as it is."""
+
+    others: Sequence["InputError"] = ()  # Further faults, for a caller that lists them.
+
+
+class OutputError(MlimbError):
+    """An output cannot be written, or writing it would destroy something."""
+
+
+class UsageError(MlimbError, ValueError):
+    """The options make no sense, whatever the data."""
+
+    status = 2
+
+
+class RequirementError(MlimbError):
+    """A `--require` condition does not hold."""
+
+    status = 3
+
+
+def with_others(faults: Sequence[InputError]) -> InputError:
+    """The first fault, carrying the rest."""
+    faults[0].others = faults[1:]
+    return faults[0]
+
+
+def missing_extra(feature: str, extra: str) -> MlimbError:
+    return MlimbError(
+        f"{feature} needs the `{extra}` extra",
+        f'In a clone of mlimb, run: pip install ".[{extra}]"',
+    )
+
+
+def shown(text: str, width: int = 60) -> str:
+    """Quote users' text for a message, cut to a readable length."""
+    return f"'{text}'" if len(text) <= width else f"'{text[: width - 3]}...'"
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    """Quote the first few names for a message and count the rest."""
+    names = list(names)
+    text = ", ".join(map(shown, names[:most]))
+    return text if len(names) <= most else f"{text} and {len(names) - most:,} more"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,95 @@
+"""One level of parallel work.
+
+Workers are threads, because NumPy, SciPy, pyarrow and scikit-learn's trees release the GIL and
+threads neither copy the data nor import anything. Work is always cut the same way and BLAS keeps
+to one thread, so the number of workers changes no result.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import chain, islice
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_allowed: ContextVar[int | None] = ContextVar("jobs", default=None)
+
+
+def available() -> int:
+    """The number of workers that the calling code may start."""
+    if allowed := _allowed.get():
+        return allowed
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def limit(jobs: int | None) -> Iterator[None]:
+    """Allow `jobs` workers inside the block. None or a negative number changes nothing."""
+    token = _allowed.set(jobs if jobs and jobs > 0 else _allowed.get())
+    try:
+        yield
+    finally:
+        _allowed.reset(token)
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """BLAS threads spin while they wait, which is ruinous on the busy cores of `make -j`."""
+    if os.environ.get("OPENBLAS_NUM_THREADS") == "1":
+        yield
+        return
+    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be limited.
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield
+
+
+def _within(jobs: int, function: Callable[[T], R], item: T) -> R:
+    with limit(jobs):
+        return function(item)
+
+
+def imap(
+    function: Callable[[T], R], items: Iterable[T], most: int | None = None, ahead: int = 2
+) -> Iterator[R]:
+    """Like `map`, on up to `most` threads, holding at most `ahead` items for each of them."""
+    items = iter(items)
+    first = list(islice(items, min(available(), most or available())))
+    if len(first) < 2:
+        yield from map(function, chain(first, items))
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    workers = len(first)
+    share = available() // workers
+    pending: deque[Future[R]] = deque()
+    pool = ThreadPoolExecutor(workers)
+    try:
+        for item in chain(first, items):
+            pending.append(pool.submit(_within, share, function, item))
+            if len(pending) >= ahead * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        # Waiting here would make Ctrl-C hang until the running fits end.
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def as_finished(function: Callable[[T], R], items: list[T], processes: bool = False) -> Iterator[R]:
+    """Run long tasks and yield each result as soon as it exists."""
+    from joblib import Parallel, delayed
+
+    workers = max(1, min(available(), len(items)))
+    run = Parallel(
+        workers,
+        backend="loky" if processes else "threading",
+        return_as="generator_unordered",
+        batch_size=1,
+    )
+    yield from run(delayed(_within)(available() // workers, function, item) for item in items)

@@ -1,0 +1,79 @@
+"""What the columns of a data set are."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+Kind = Literal["numeric", "integer", "nominal", "string", "date"]
+
+
+class Attribute(NamedTuple):
+    """One column. In a matrix, a nominal cell is its position in `values`, a date is
+    milliseconds since 1970 in UTC, a string is 0, and a missing cell is NaN."""
+
+    name: str
+    kind: Kind = "numeric"
+    values: tuple[str, ...] = ()
+    pattern: str = ""  # A date's Java pattern.
+    weight: str = ""  # Weka's attribute weight, which is only carried along.
+
+
+def label_attribute(name: str) -> Attribute:
+    """The one declaration of a label that Mulan and MEKA read alike."""
+    return Attribute(name, "nominal", ("0", "1"))
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The attributes, and the role of each."""
+
+    relation: str
+    attributes: tuple[Attribute, ...]
+    labels: tuple[int, ...]  # Positions among the attributes, ascending.
+    hierarchy: dict[str, str] = field(default_factory=dict)  # Child label to parent label.
+    ignored: frozenset[str] = frozenset()
+    mulan: bool = True  # Declares its labels in an XML file.
+    meka: bool = False  # Declares its labels with -C.
+    comments: tuple[str, ...] = ()  # The header's own, which often hold the data's credit.
+
+    @cached_property
+    def features(self) -> tuple[int, ...]:
+        """Positions of the other attributes. They are the columns of the feature matrix."""
+        labels = set(self.labels)
+        return tuple(i for i in range(len(self.attributes)) if i not in labels)
+
+    @cached_property
+    def feature_attributes(self) -> tuple[Attribute, ...]:
+        return tuple(self.attributes[i] for i in self.features)
+
+    @cached_property
+    def label_names(self) -> tuple[str, ...]:
+        return tuple(self.attributes[i].name for i in self.labels)
+
+    @cached_property
+    def usable(self) -> tuple[int, ...]:
+        """The columns of the feature matrix that a model or a distance may use."""
+        return tuple(
+            column
+            for column, attribute in enumerate(self.feature_attributes)
+            if attribute.kind != "string" and attribute.name not in self.ignored
+        )
+
+    @cached_property
+    def usable_attributes(self) -> tuple[Attribute, ...]:
+        return tuple(self.feature_attributes[column] for column in self.usable)
+
+    @cached_property
+    def strings(self) -> tuple[int, ...]:
+        """The columns of the feature matrix that hold free text."""
+        return tuple(j for j, a in enumerate(self.feature_attributes) if a.kind == "string")
+
+    def ancestry(self) -> list[tuple[int, int]]:
+        """(child, parent) columns of the label matrix, deepest child first."""
+
+        def depth(name: str) -> int:
+            return 1 + depth(self.hierarchy[name]) if name in self.hierarchy else 0
+
+        column = {name: j for j, name in enumerate(self.label_names)}
+        children = sorted(self.hierarchy, key=depth, reverse=True)
+        return [(column[child], column[self.hierarchy[child]]) for child in children]
