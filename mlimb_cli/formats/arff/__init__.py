@@ -1,0 +1,1 @@
+"""ARFF, as Weka reads it, with Mulan's and MEKA's label declarations."""

@@ -1,0 +1,264 @@
+"""An ARFF file as a data set. One pass finds the rows and labels; features are read on request."""
+
+import os
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import BinaryIO, TypeVar
+
+import numpy as np
+
+from mlimb_cli import limits, parallel, progress
+from mlimb_cli.dataset import Dataset, Source
+from mlimb_cli.errors import InputError, with_others
+from mlimb_cli.formats.arff import cells
+from mlimb_cli.formats.arff.header import read_header
+from mlimb_cli.formats.arff.lexer import PADDING
+from mlimb_cli.formats.arff.rows import RowReader, Rows
+from mlimb_cli.formats.declarations import declare
+from mlimb_cli.formats.marks import Marks
+from mlimb_cli.formats.reading import Reading
+from mlimb_cli.formats.streams import display_name, open_input
+from mlimb_cli.labels import UNKNOWN, Labels
+from mlimb_cli.matrices import Array, Matrix, csr, entries, from_entries, stack
+from mlimb_cli.schema import Schema
+
+T = TypeVar("T")
+
+BLOCK_BYTES = 1 << 20  # A block and its masks should stay in the processor's cache.
+_COPY_BYTES = 1 << 21
+_THREADS = 4  # More would fight over the GIL and multiply the memory.
+
+
+class ArffSource(Source):
+    """The rows of an open ARFF file."""
+
+    def __init__(self, file: BinaryIO, name: str, schema: Schema, data_start: int) -> None:
+        self.file, self.name, self.schema = file, name, schema
+        self._data_start = data_start
+        self._status = self._fingerprint()
+        self._texts: dict[int, Array] = {}
+        weakref.finalize(self, file.close)
+
+    def _fingerprint(self) -> tuple[int, int]:
+        status = os.fstat(self.file.fileno())
+        return status.st_size, status.st_mtime_ns
+
+    def _read(self, offset: int, size: int) -> bytes:
+        self.file.seek(offset)
+        data = self.file.read(size)
+        if self._fingerprint() != self._status:
+            raise InputError("changed while it was being read", "Run the command again.", self.name)
+        return data
+
+    def _text_blocks(self) -> Iterator[tuple[int, bytes]]:
+        """Whole lines in the form that the lexer wants, each block with its offset in the file."""
+        offset, size, end = self._data_start, BLOCK_BYTES, self._status[0]
+        while offset < end:
+            data = self._read(offset, size)
+            last = data.rfind(b"\n")
+            cut = max(last, data.rfind(b"\r", last + 1)) + 1
+            if offset + len(data) >= end:
+                cut = len(data)
+            if cut:
+                yield offset - 1, b"".join([b"\n", memoryview(data)[:cut], b"\n", PADDING])
+                offset, size = offset + cut, BLOCK_BYTES
+            elif size > limits.LINE_BYTES:
+                raise limits.line_too_long().at(self.name, self._lines_at([offset])[0])
+            else:
+                size = min(4 * size, limits.LINE_BYTES + 1)
+
+    def _scan(self, reader: RowReader, shape: Callable[[int, Rows], T]) -> Iterator[T]:
+        """Pass each block's rows through `shape`, on several threads. Raises the faults found."""
+
+        def read(item: tuple[int, bytes]) -> tuple[T, int, list[tuple[int, InputError]]]:
+            offset, data = item
+            rows = reader.read(data)
+            return shape(offset, rows), len(data), [(offset + at, e) for at, e in rows.faults]
+
+        size = self._status[0] - self._data_start
+        threads = _THREADS if size > 4 * BLOCK_BYTES else 1
+        found: list[tuple[int, InputError]] = []
+        with progress.stage(f"Reading {os.path.basename(self.name)}", size) as advance:
+            for result, done, faults in parallel.imap(read, self._text_blocks(), threads):
+                found.extend(faults)
+                if len(found) >= reader.most_faults:
+                    break
+                advance(done)
+                yield result
+        if found:
+            offsets, errors = zip(*found[: reader.most_faults], strict=True)
+            for error, line in zip(errors, self._lines_at(offsets), strict=True):
+                error.at(self.name, line)
+            raise with_others(errors)
+
+    def _lines_at(self, offsets: Sequence[int]) -> list[int]:
+        """Line numbers cost a pass of their own, so they are counted only for messages."""
+        numbers, line, position, last = {}, 1, 0, b""
+        for offset in sorted(set(offsets)):
+            while position < offset:
+                data = self._read(position, min(_COPY_BYTES, offset - position))
+                line += data.count(b"\n") + data.count(b"\r") - (last + data).count(b"\r\n")
+                position, last = position + len(data), data[-1:]
+            numbers[offset] = line
+        return [numbers[offset] for offset in offsets]
+
+    def lines(self, rows: Array) -> list[int]:
+        return self._lines_at(self._starts[rows].tolist())
+
+    def check_cells(self, most_faults: int) -> None:
+        """Convert every cell, only to raise up to `most_faults` faults."""
+        attributes, labels = self.schema.attributes, self.schema.labels
+        reader = RowReader(attributes, range(len(attributes)), np.float64, labels, most_faults)
+        for _ in self._scan(reader, lambda offset, rows: None):
+            pass
+
+    def scan_labels(self) -> tuple[Labels, Array | None]:
+        """Check every row's shape and label cells. Gives the labels and the row weights."""
+        schema = self.schema
+        reader = RowReader(schema.attributes, schema.labels, np.int8, schema.labels)
+        omitted = np.array([cells.omitted_label(schema.attributes[i]) for i in schema.labels], bool)
+        offset_type = np.uint32 if self._status[0] < 1 << 32 else np.int64
+
+        def shape(offset: int, rows: Rows) -> tuple[Array, Array, Labels, Array | None, int]:
+            starts, sizes = (rows.starts + offset).astype(offset_type), rows.sizes.astype(np.int32)
+            return starts, sizes, _packed(rows, omitted), rows.weights, int(rows.sparse.sum())
+
+        # Growing buffers, unlike a list of blocks to concatenate, never hold the rows twice.
+        starts, sizes, positive = bytearray(), bytearray(), bytearray()
+        unknown, weights = [], []
+        count = sparse = 0
+        for block_starts, block_sizes, labels, block_weights, sparse_rows in self._scan(
+            reader, shape
+        ):
+            span = slice(count, count + len(labels))
+            count, sparse = span.stop, sparse + sparse_rows
+            limits.check_label_cells(count, len(omitted))
+            starts += block_starts.tobytes()
+            sizes += block_sizes.tobytes()
+            positive += labels.positive.tobytes()
+            if labels.unknown is not None:
+                unknown.append((span, labels.unknown))
+            if block_weights is not None:
+                weights.append((span, block_weights))
+        self._starts = np.frombuffer(starts, offset_type)
+        self._sizes = np.frombuffer(sizes, np.int32)
+        self.sparse = 2 * sparse > count
+        bits = np.frombuffer(positive, np.uint8).reshape(count, (len(omitted) + 7) // 8)
+        labels = Labels(bits, _patched(bits.shape, np.uint8(0), unknown), len(omitted))
+        return labels, _patched((count,), np.float64(1), weights)
+
+    def _feature_blocks(self, columns: Sequence[int], sparse: bool) -> Iterator[Matrix]:
+        reader = RowReader(self.schema.attributes, columns, np.float64)
+        return self._scan(reader, lambda _, rows: _as_csr(rows) if sparse else rows.filled(0))
+
+    def blocks(self) -> Iterator[Matrix]:
+        if "matrix" in self.__dict__:
+            return super().blocks()
+        blocks = self._feature_blocks(self.schema.features, self.sparse)
+        return (block for block in blocks if block.shape[0])
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        width = len(self.schema.features)
+        if self.sparse:
+            return stack([csr((0, width)), *self.blocks()])
+        x, done = np.empty((len(self._starts), width)), 0
+        for block in self.blocks():
+            x[done : done + len(block)] = block
+            done += len(block)
+        return x
+
+    def column(self, column: int) -> Array:
+        blocks = self._feature_blocks([self.schema.features[column]], sparse=False)
+        return np.concatenate([np.empty((0, 1)), *blocks]).ravel()
+
+    def text(self, column: int) -> Array:
+        if not self._texts:
+            strings = self.schema.strings
+            positions = [self.schema.features[j] for j in strings]
+            reader = RowReader(self.schema.attributes, positions, object)
+            blocks = self._scan(reader, lambda _, rows: rows.filled(""))
+            table = np.concatenate([np.empty((0, len(strings)), object), *blocks])
+            self._texts = dict(zip(strings, table.T, strict=True))
+        return self._texts[column]
+
+    def copy(self, rows: Array) -> Iterator[tuple[int, bytes]]:
+        """The rows' own text, each ending in LF, as (rows, bytes). Quickest if the rows ascend."""
+        if not len(rows):
+            return
+        starts = self._starts[rows].astype(np.int64)
+        ends = starts + self._sizes[rows]
+        # One read serves ascending rows that start in the same window of the file.
+        new_read = (np.diff(starts // _COPY_BYTES) != 0) | (np.diff(starts) < 0)
+        # Rows one byte apart can be copied as a run. That byte is LF, or else CR.
+        cuts = np.flatnonzero(new_read | (starts[1:] != ends[:-1] + 1)) + 1
+        firsts, lasts = np.append(0, cuts), np.append(cuts, len(rows)) - 1
+        reads = np.flatnonzero(new_read[cuts - 1]) + 1
+        for first, last in zip(np.split(firsts, reads), np.split(lasts, reads), strict=True):
+            begins, stops = starts[first], ends[last]
+            base = int(begins[0])
+            data = memoryview(self._read(base, int(stops.max()) - base))
+            bounds = zip((begins - base).tolist(), (stops - base).tolist(), strict=True)
+            text = b"\n".join([*(data[a:b] for a, b in bounds), b""])
+            yield int(last[-1] - first[0]) + 1, text.replace(b"\r", b"\n")
+
+
+def _packed(rows: Rows, omitted: Array) -> Labels:
+    """A block's labels, without ever holding a byte for each cell that sparse rows leave out."""
+    dense = Labels.from_cells(rows.dense_values)
+    if len(dense) == len(rows.starts):
+        return dense
+
+    def bits(chosen: Array) -> Array:
+        shape = len(rows.starts), len(omitted)
+        return Labels.from_pairs(rows.rows[chosen], rows.slots[chosen], shape).positive
+
+    positive = bits((rows.values == 1) != omitted[rows.slots]) ^ np.packbits(omitted)
+    positive[rows.dense_rows] = dense.positive
+    unknown = None
+    if dense.unknown is not None or (rows.values == UNKNOWN).any():
+        unknown = bits(rows.values == UNKNOWN)
+        unknown[rows.dense_rows] = 0 if dense.unknown is None else dense.unknown
+    return Labels(positive, unknown, len(omitted))
+
+
+def _patched(
+    shape: tuple[int, ...], usual: np.generic, patches: list[tuple[slice, Array]]
+) -> Array | None:
+    if not patches:
+        return None
+    whole = np.full(shape, usual)
+    for span, patch in patches:
+        whole[span] = patch
+    return whole
+
+
+def _as_csr(rows: Rows) -> Matrix:
+    at, slots, values = entries(rows.dense_values)
+    return from_entries(
+        np.concatenate([rows.rows, rows.dense_rows[at]]),
+        np.concatenate([rows.slots, slots]),
+        np.concatenate([rows.values, values]),
+        (len(rows.starts), rows.dense_values.shape[1]),
+        sparse=True,
+    )
+
+
+def read(path: str, reading: Reading) -> Dataset:
+    file = open_input(path, reading.encoding)
+    try:
+        header = read_header(file)
+        marks = Marks(header.comments)
+        schema, notes = declare(
+            path, header.relation, header.attributes, marks, reading, header.outputs
+        )
+        source = ArffSource(file, display_name(path), schema, header.end)
+        if reading.most_faults:
+            source.check_cells(reading.most_faults)
+        labels, weights = source.scan_labels()
+    except BaseException:
+        file.close()
+        raise
+    provenance = marks.provenance(len(labels))
+    return Dataset(source.name, schema, labels, source, weights, provenance, tuple(notes))

@@ -1,0 +1,88 @@
+"""Between NumPy and pyarrow through buffers: `pa.array` imports pandas if it can."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from mlimb_cli.matrices import Array
+
+Column: TypeAlias = Any
+
+
+def _bitmap(valid: Array | None) -> Any:
+    return None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
+
+
+def from_numpy(values: Array, null: Array | None = None) -> Column:
+    values = np.ascontiguousarray(values)
+    kind = pa.from_numpy_dtype(values.dtype)
+    buffers = [_bitmap(None if null is None else ~null), pa.py_buffer(values)]
+    return pa.Array.from_buffers(kind, len(values), buffers)
+
+
+def to_numpy(column: Column, dtype: type) -> Array:
+    """A view of a fixed-width column. What it holds at a null is arbitrary."""
+    if not len(column):
+        return np.empty(0, dtype)
+    return np.frombuffer(column.buffers()[1], dtype)[column.offset :][: len(column)]
+
+
+def _bits(bitmap: Any, column: Column) -> Array:
+    bits = np.unpackbits(np.frombuffer(bitmap, np.uint8), bitorder="little")
+    return bits[column.offset :][: len(column)].view(bool)
+
+
+def nulls(column: Column) -> Array:
+    return ~_bits(column.buffers()[0], column) if column.null_count else np.zeros(len(column), bool)
+
+
+def flags(column: Column) -> Array:
+    """A boolean column, false at nulls."""
+    return _bits(column.buffers()[1], column) & ~nulls(column) if len(column) else nulls(column)
+
+
+def floats(column: Column) -> Array:
+    """A numeric column, NaN at nulls."""
+    values = to_numpy(column.cast(pa.float64(), safe=False), np.float64)
+    return np.where(nulls(column), np.nan, values) if column.null_count else values
+
+
+def slices(data: bytes, edges: Array, valid: Array | None, kind: Any = None) -> Column:
+    """The bytes between each edge and the next."""
+    buffers = [_bitmap(valid), pa.py_buffer(edges.astype(np.int64, copy=False)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(kind or pa.large_binary(), len(edges) - 1, buffers)
+
+
+def strings(texts: Sequence[str]) -> Column:
+    encoded = [text.encode() for text in texts]
+    edges = np.cumsum([0, *map(len, encoded)])
+    return slices(b"".join(encoded), edges, None, pa.large_string())
+
+
+def joined(cells: Column, counts: Array, separator: str) -> Column:
+    """One string for each run of `counts[i]` cells."""
+    import pyarrow.compute as pc
+
+    runs = pa.LargeListArray.from_arrays(from_numpy(np.append(0, np.cumsum(counts))), cells)
+    return pc.binary_join(runs, strings([separator])[0])
+
+
+def glued(*parts: Column | str) -> Column:
+    """Columns and constant texts, concatenated row by row."""
+    import pyarrow.compute as pc
+
+    pieces = (strings([part])[0] if isinstance(part, str) else part for part in (*parts, ""))
+    return pc.binary_join_element_wise(*pieces)
+
+
+def as_lines(rows: Column) -> bytes:
+    if not len(rows):
+        return b""
+    return joined(rows, np.array([len(rows)]), "\n")[0].as_buffer().to_pybytes() + b"\n"
+
+
+def concatenated(columns: Sequence[Column]) -> Column:
+    """Chunked columns, end to end."""
+    return pa.concat_arrays([chunk for column in columns for chunk in column.chunks])

@@ -1,0 +1,151 @@
+"""Multi-label LibSVM: `0,3 1:0.5 7:1`. Our own files carry names and types in `#` comments."""
+
+import math
+import os
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from mlimb_cli import limits
+from mlimb_cli.dataset import Dataset, MemorySource
+from mlimb_cli.errors import InputError, OutputError, listed, shown
+from mlimb_cli.formats import arrow
+from mlimb_cli.formats.declarations import matching
+from mlimb_cli.formats.marks import Marks, attribute_marks, row_marks, summary_marks
+from mlimb_cli.formats.reading import Reading
+from mlimb_cli.formats.spelling import Speller
+from mlimb_cli.formats.streams import display_name, open_input, split_name, text_lines
+from mlimb_cli.formats.writing import Writing
+from mlimb_cli.labels import Labels
+from mlimb_cli.matrices import Array, Matrix, entries, from_entries, pick_columns
+from mlimb_cli.schema import Attribute, Schema, label_attribute
+
+_NUMBER = r"[+-]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:e[+-]?+\d{1,9}+)?+|nan|inf(?:inity)?+)"
+_ROW = re.compile(
+    rf"((?:\d{{1,9}}+(?:\s*+,\s*+\d{{1,9}}+)*+,?+(?=\s|$))?)((?:\s*+\d{{1,9}}+:{_NUMBER}(?=\s|$))*+)",
+    re.I | re.ASCII,
+)
+_SIZES = re.compile(r"(\d{1,9}) (\d{1,9}) (\d{1,9})")  # The Extreme Classification Repository's.
+
+
+def _numbers(texts: list[str]) -> Array:
+    import pyarrow.compute as pc
+
+    words = pc.ascii_split_whitespace(arrow.strings(texts)).flatten()
+    return arrow.floats(pc.ascii_ltrim(words.filter(pc.binary_length(words).cast("bool")), "+"))
+
+
+def read(path: str, reading: Reading) -> Dataset:
+    comments: list[str] = []
+    lines: list[int] = []
+    tags, cells = [], []
+    sizes = None
+    with open_input(path, reading.encoding) as file:
+        for number, _, line in text_lines(file):
+            text, _, comment = (part.strip() for part in line.partition("#"))
+            if not text:
+                comments.extend([" " + comment] if comment and not lines else [])
+            elif match := _ROW.fullmatch(text):
+                tags.append(match[1].replace(",", " "))
+                cells.append(match[2])
+                lines.append(number)
+            elif lines or sizes or not (sizes := _SIZES.fullmatch(text)):
+                raise InputError(
+                    f"{shown(text, 40)} is not a multi-label LibSVM row",
+                    "Write label numbers joined by commas, then index:value pairs: 0,3 1:0.5 7:1",
+                    line=number,
+                )
+    marks = Marks(comments)
+    rows = np.arange(len(lines))
+    tag_rows = np.repeat(rows, [len(text.split()) for text in tags])
+    tag_numbers = _numbers(tags).astype(np.int64)
+    cell_rows = np.repeat(rows, [text.count(":") for text in cells])
+    indices, values = _numbers([text.replace(":", " ") for text in cells]).reshape(-1, 2).T
+    indices = indices.astype(np.int64)
+
+    features, names = marks.attributes(), marks.names("labels")
+    if names:
+        columns, tag_columns = indices - 1, tag_numbers
+    else:
+        # Named by their own numbers, so that files which count from 0 or from 1 both line up.
+        first = 0 if sizes or (indices == 0).any() else 1
+        end = max(int(sizes[2]) if sizes else 0, indices.max(initial=0) + 1)
+        limits.check_attributes(end + (int(sizes[3]) if sizes else 0))
+        features, columns = [Attribute(f"x{i}") for i in range(first, end)], indices - first
+        used = np.union1d(tag_numbers, np.arange(int(sizes[3]) if sizes else 0))
+        names, tag_columns = [f"y{i}" for i in used], np.searchsorted(used, tag_numbers)
+    if not names and not reading.expected:
+        raise InputError("no row has a label", "Start each row with its label numbers.")
+
+    def refuse(at: Array, problem: str, remedy: str) -> None:
+        if len(at):
+            raise InputError(problem, remedy, line=lines[at.min()])
+
+    stale = "Correct it, or delete the `# mlimb` comment lines."
+    refuse(tag_rows[tag_columns >= len(names)], "a label number is not among those named", stale)
+    refuse(cell_rows[(columns < 0) | (columns >= len(features))], "an index is not declared", stale)
+    choices = np.array([len(a.values) if a.kind == "nominal" else 0 for a in features], int)[
+        columns
+    ]
+    foreign = (choices > 0) & ((values < 0) | (values >= choices) | (values > np.floor(values)))
+    refuse(cell_rows[foreign], "a nominal value's number is not declared", stale)
+    keys = np.sort(cell_rows * len(features) + columns)
+    twice = keys[1:][keys[1:] == keys[:-1]]
+    refuse(twice // max(1, len(features)), "an index occurs twice", "Remove one of them.")
+
+    x = from_entries(cell_rows, columns, values, (len(lines), len(features)), sparse=True)
+    # A model's label that no row mentions is simply absent from every row.
+    names += [name for name in reading.expected if name not in names and "labels" not in marks]
+    labels = Labels.from_pairs(tag_rows, tag_columns, (len(lines), len(names)))
+    schema = Schema(
+        os.path.basename(split_name(path)[0]),
+        (*features, *map(label_attribute, names)),
+        tuple(range(len(features), len(features) + len(names))),
+        {child: parent for child, parent in marks.label_tree().items() if parent is not None},
+        frozenset(matching(reading.ignore, [a.name for a in features], "--ignore")),
+        comments=tuple(marks.comments),
+    )
+    source = MemorySource(x, format="libsvm")
+    source.declared = "labels" in marks
+    return Dataset(display_name(path), schema, labels, source, None, marks.provenance(len(lines)))
+
+
+def _held(data: Dataset) -> list[int]:
+    return [j for j, a in enumerate(data.schema.feature_attributes) if a.kind != "string"]
+
+
+def losses(data: Dataset) -> list[str]:
+    if data.labels.unknown_counts.any():
+        raise OutputError(
+            "LibSVM cannot hold unknown label cells, and would turn them into negatives",
+            "Write ARFF, CSV or Parquet instead.",
+            data.name,
+        )
+    strings = [data.feature_names[j] for j in data.schema.strings]
+    return [
+        *([f"string attributes, so {listed(strings)} were left out"] if strings else []),
+        *(["row weights"] if data.weights is not None else []),
+    ]
+
+
+def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
+    columns = _held(data)
+    attributes = [data.schema.feature_attributes[j] for j in columns]
+    marks = [*summary_marks(data, writing.part), *attribute_marks(attributes), *row_marks(data)]
+    header = [*(f"#{comment}\n" for comment in data.schema.comments), *(f"# {m}\n" for m in marks)]
+    yield 0, "".join(header).encode()
+    speller = Speller([Attribute(attribute.name) for attribute in attributes], str, str(math.nan))
+    for span, x in data.blocks():
+        yield x.shape[0], _rows(speller, pick_columns(x, columns), data.labels.present(span))
+
+
+def _rows(speller: Speller, x: Matrix, y: Array) -> bytes:
+    import pyarrow.compute as pc
+
+    tags = arrow.from_numpy(entries(y)[1]).cast(pa.large_string())
+    cells = speller.sparse_rows(x, ":", " ", first=1)
+    lines = arrow.glued(arrow.joined(tags, y.sum(axis=1), ","), " ", cells)
+    # Readers skip a blank line, so a row with no labels and no features spells out one zero.
+    return arrow.as_lines(pc.replace_substring_regex(lines, "^ $", " 1:0"))

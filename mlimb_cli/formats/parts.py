@@ -1,0 +1,109 @@
+"""The files of a split. Only parts that we wrote are ever replaced or removed."""
+
+import json
+import os
+import re
+import zlib
+from collections.abc import Iterable
+from contextlib import closing, suppress
+
+from mlimb_cli.dataset import Dataset
+from mlimb_cli.errors import InputError, OutputError
+from mlimb_cli.formats import FORMATS
+from mlimb_cli.formats.files import format_of, write_dataset
+from mlimb_cli.formats.marks import Marks
+from mlimb_cli.formats.mulan_xml import is_ours
+from mlimb_cli.formats.streams import (
+    STANDARD,
+    Outputs,
+    check_output,
+    open_input,
+    split_name,
+    text_lines,
+)
+from mlimb_cli.formats.writing import Writing
+
+_PART = r"-(fold\d+-)?(train|validation|test)"
+_END_BYTES = 1 << 16
+
+
+def _fingerprint(path: str) -> str:
+    with open(path, "rb") as file:
+        head = file.read(_END_BYTES)
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size - _END_BYTES))
+        return f"{size}-{zlib.crc32(head + file.read()):08x}"
+
+
+def _is_marked(path: str, format: str) -> bool:
+    if format == "parquet":
+        from mlimb_cli.formats.tables.parquet import marks_of
+
+        return "part" in marks_of(path)
+    with suppress(InputError), open_input(path) as file, closing(text_lines(file)) as lines:
+        for _, _, line in lines:
+            if "part" in Marks([line[1:]]) or not line.startswith(("%", "#")):
+                return line.startswith(("%", "#"))
+    return False
+
+
+class PartFolder:
+    """A folder in which the parts of one input file are, or will be."""
+
+    def __init__(self, folder: str, source: str, format: str) -> None:
+        stem, suffix, _ = split_name(source)
+        self._folder, self._source, self._format = folder, source, format
+        self._stem = "data" if source == STANDARD else os.path.basename(stem)
+        self._suffix = suffix if format_of(source) == format else FORMATS[format].suffixes[0]
+        # CSV has no place for a mark, so a hidden file lists the parts that are ours.
+        self._ledger = os.path.join(folder, f".{self._stem}{self._suffix}.parts")
+        if os.path.exists(folder) and not os.path.isdir(folder):
+            raise OutputError("is not a folder", "Give a folder for the parts.", folder)
+
+    def path(self, part: str) -> str:
+        return os.path.join(self._folder, f"{self._stem}-{part}{self._suffix}")
+
+    def _is_ours(self, path: str) -> bool:
+        if FORMATS[self._format].marks:
+            return os.path.isfile(path) and _is_marked(path, self._format)
+        with suppress(OSError, ValueError), open(self._ledger, "rb") as file:
+            return [os.path.basename(path), _fingerprint(path)] in json.load(file)
+        return False
+
+    def _earlier_parts(self) -> list[str]:
+        pattern = re.escape(self._stem) + _PART + re.escape(self._suffix)
+        names = [name for name in sorted(os.listdir(self._folder)) if re.fullmatch(pattern, name)]
+        return list(filter(self._is_ours, (os.path.join(self._folder, name) for name in names)))
+
+    def write(self, names: list[str], parts: Iterable[Dataset]) -> list[str]:
+        """Write all parts or none, then remove stale ones. Gives notes for the user."""
+        try:
+            os.makedirs(self._folder, exist_ok=True)
+        except OSError as error:
+            raise OutputError(f"cannot be made: {error.strerror}", "", self._folder) from None
+        paths, earlier = list(map(self.path, names)), self._earlier_parts()
+        for path in paths:
+            check_output(path, [self._source])
+            if os.path.lexists(path) and path not in earlier:
+                raise OutputError(
+                    "already exists, and `mlimb split` did not write it",
+                    "Choose another folder, or move that file away.",
+                    path,
+                )
+        notes: list[str] = []
+        with Outputs() as outputs:
+            for name, path, part in zip(names, paths, parts, strict=True):
+                notes += write_dataset(part, path, Writing(self._format, part=name), outputs)
+            if not FORMATS[self._format].marks:
+                listing = [
+                    [os.path.basename(p), _fingerprint(outputs.written_so_far(p))] for p in paths
+                ]
+                with outputs.open(self._ledger) as file:
+                    file.write(json.dumps(listing).encode())
+        for path in earlier:
+            if path not in paths:
+                os.unlink(path)
+                if os.path.isfile(xml := split_name(path)[0] + ".xml") and is_ours(xml):
+                    os.unlink(xml)
+                notes.append(f"removed {path}, a part of an earlier split")
+        return list(dict.fromkeys(notes))

@@ -1,0 +1,32 @@
+"""What a user can say about how to read a file."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Each field is the command-line option of the same name."""
+
+    xml: str | None = None
+    labels: int | None = None
+    label_names: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    encoding: str = "utf-8"
+    input_format: str | None = None
+    # For tables.
+    tags: str | None = None
+    tag_separator: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    header_line: int | None = None
+    missing: tuple[str, ...] = ()
+    nominal: tuple[str, ...] = ()
+    # A model's labels, which need no declaration. `unlabelled` lets the file lack them.
+    expected: tuple[str, ...] = ()
+    unlabelled: bool = False
+    # Above 0: check every cell at once, and report up to this many faults.
+    most_faults: int = 0
+
+    @property
+    def names_labels(self) -> bool:
+        return bool(self.xml or self.labels or self.label_names)

@@ -1,0 +1,1 @@
+"""Formats with named columns: CSV, TSV, Parquet and data frames."""

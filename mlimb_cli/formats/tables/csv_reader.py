@@ -1,0 +1,56 @@
+"""A CSV or TSV file as a data set."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mlimb_cli.dataset import Dataset
+from mlimb_cli.errors import InputError, listed
+from mlimb_cli.formats.marks import Marks
+from mlimb_cli.formats.reading import Reading
+from mlimb_cli.formats.tables.csv_cells import CsvFile
+from mlimb_cli.formats.tables.csv_types import Typer
+from mlimb_cli.formats.tables.table import TableSource, table_dataset
+from mlimb_cli.formats.truth import truth
+from mlimb_cli.matrices import Array
+
+
+class CsvSource(TableSource):
+    def __init__(self, file: CsvFile, format: str) -> None:
+        super().__init__(file.table, format)
+        self.file = file
+
+    def lines(self, rows: Array) -> list[int]:
+        return np.array(self.file.lines(), int)[rows].tolist()
+
+
+def read(path: str, reading: Reading) -> Dataset:
+    file = CsvFile(path, reading)
+    source = CsvSource(file, str(reading.input_format))
+    typer = Typer(file.columns, file.delimiter, reading)
+    notes = []
+    if not file.names[0] and "column1" in file.columns:
+        # pandas and R save their row numbers so, and a model must not learn from those.
+        reading = replace(reading, ignore=(*reading.ignore, "column1"))
+        notes.append("the first column has no name, so it is taken for row names and ignored")
+    with file.locating():
+        data = table_dataset(path, source, file.columns, reading, Marks(), typer.feature)
+    if not source.tagged:
+        _check_label_columns(data, file, reading)
+    return replace(data, notes=(*data.notes, *notes, *sorted(typer.notes)))
+
+
+def _check_label_columns(data: Dataset, file: CsvFile, reading: Reading) -> None:
+    names, labels = data.label_names, data.labels
+    if names and reading.header_line is None and None not in map(truth, names):
+        raise InputError(
+            f"the labels are named {listed(names)}, so this looks like a row and not a header",
+            "Add a header, or pass --header-line 0 if there is none.",
+            line=file.header.line,
+        )
+    only_ticks = (labels.counts + labels.unknown_counts == len(data)).all()
+    if only_ticks and labels.counts.any() and labels.unknown_counts.any() and not reading.missing:
+        raise InputError(
+            "no label cell is 0, so it is not clear whether the empty ones are 0 or unknown",
+            "Fill them with 0, or pass --missing '' if they are unknown.",
+        )
