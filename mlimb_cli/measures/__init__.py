@@ -1,0 +1,1 @@
+"""What a label matrix looks like."""
