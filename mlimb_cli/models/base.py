@@ -1,0 +1,110 @@
+"""The base learners behind one interface, for every method that splits up the labels."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from mlimb_cli import parallel, progress
+from mlimb_cli.labels import UNKNOWN
+from mlimb_cli.matrices import Array, spans
+from mlimb_cli.models import logistic, trees
+from mlimb_cli.models.held_out import HeldOut, Targets, by_folds
+from mlimb_cli.models.scorers import Scorer, Sigmoid, side_by_side
+from mlimb_cli.models.task import Task
+
+T = TypeVar("T")
+
+_LABELS_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Base:
+    """The fields are the command-line options. A target with one class predicts that class."""
+
+    base: str = "logistic"
+    class_weight: str = "none"
+    penalty: str = "l2"
+    strength: float = 1
+    min_leaf: int = 2
+    max_features: str = "all"
+    prune: bool = True
+
+    def binary(self, task: Task) -> Scorer:
+        """For each column of `task.y`, the probability that it is 1."""
+        count = task.y.shape[1]
+        if self.base == "logistic":
+            design = logistic.Design(task.z)
+            blocks = list(spans(count, 1, _LABELS_AT_ONCE))
+            linear = each(lambda span: self._logistic(task, design, span), blocks)
+            return Sigmoid(linear, np.ones(count), np.zeros(count))
+        if self.base == "tree":
+            x = trees.tree_input(task.z)
+
+            def tree(j: int) -> Scorer:
+                y = task.y[:, j : j + 1]
+                weights = self._cell_weights(task, y)[:, 0]
+                return self._grow(x, y[:, 0] == 1, weights, lambda s: s[:, 1:], 2, task.seed(j))
+
+            return each(tree, range(count))
+        return self.held_out(task).scorer
+
+    def held_out(self, task: Task) -> HeldOut:
+        """As `binary`, with probabilities for the training rows that are not fitted to them."""
+        if self.base in ("logistic", "tree"):
+            return by_folds(task, self.binary)
+        from mlimb_cli.models.calibration import calibrated
+
+        return calibrated(task, self._regression(task), self.class_weight == "balanced")
+
+    def multiclass(self, task: Task) -> Scorer:
+        """For one-hot `task.y`, scores whose largest in each row marks the likeliest class."""
+        classes, count = task.y.argmax(axis=1), task.y.shape[1]
+        weights = task.weights
+        if self.class_weight == "balanced":
+            weights = weights * weights.sum() / (count * np.bincount(classes, weights)[classes])
+        if self.base == "tree":
+            x = trees.tree_input(task.z)
+            return self._grow(x, classes, weights, lambda shares: shares, count, task.seed())
+        if self.base == "logistic" and self.penalty == "l2":
+            cells = np.broadcast_to(weights[:, None], task.y.shape)
+            return logistic.fit_l2(logistic.Design(task.z), task.y, cells, self.strength, True)
+        return self.binary(task)
+
+    def _regression(self, task: Task) -> HeldOut:
+        from mlimb_cli.models.blend import blend, ridges
+        from mlimb_cli.models.forest import forest
+
+        if self.base == "forest":
+            return forest(task, Targets(task), self.min_leaf, self.max_features)
+        return blend(task, ridges(task))
+
+    def _cell_weights(self, task: Task, y: Array) -> Array:
+        weights = task.weights[:, None] * (y != UNKNOWN)
+        if self.class_weight == "balanced":
+            positive, negative = task.class_weights(y)
+            weights *= (positive + negative) / np.maximum(
+                2 * np.where(y == 1, positive, negative), 1e-300
+            )
+        return weights
+
+    def _logistic(self, task: Task, design: logistic.Design, span: slice) -> Scorer:
+        y = task.y[:, span]
+        weights = self._cell_weights(task, y)
+        if self.penalty == "l1":
+            return logistic.fit_l1(task.z, y == 1, weights, self.strength, task.seed())
+        return logistic.fit_l2(design, y == 1, weights, self.strength, False)
+
+    @property
+    def _grow(self) -> Callable[..., Scorer]:
+        return partial(
+            trees.grow, min_leaf=self.min_leaf, max_features=self.max_features, prune=self.prune
+        )
+
+
+def each(fit: Callable[[T], Scorer], problems: Sequence[T]) -> Scorer:
+    """Fit some problems in parallel, and put their scorers side by side."""
+    fits = parallel.imap(fit, problems, ahead=8)
+    return side_by_side(list(progress.track(fits, "Training", len(problems))))

@@ -1,0 +1,203 @@
+"""Fitted functions from prepared features to columns of scores, held as plain arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlimb_cli.matrices import (
+    Array,
+    Matrix,
+    csr,
+    dense,
+    is_sparse,
+    pick_columns,
+    spans,
+    squared_norms,
+    transposed,
+)
+from mlimb_cli.stored import Grid, Indices, Points, Stored, Vector, require, within
+
+CERTAIN = 30.0  # The log-odds of a target that never varied.
+
+
+class Scorer(Stored):
+    def scores(self, z: Matrix) -> Array:
+        raise NotImplementedError
+
+
+class Rule(Stored):
+    """A fitted classifier."""
+
+    def predict(self, z: Matrix) -> tuple[Array, Array]:
+        """Each label's decision, and its score from 0 to 1."""
+        raise NotImplementedError
+
+
+def sigmoid(log_odds: Array) -> Array:
+    return 1 / (1 + np.exp(-np.clip(log_odds, -80, 80)))
+
+
+def softmax(margins: Array) -> Array:
+    odds = np.exp(margins - margins.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Scorer, kind="linear"):
+    weights: Grid
+    bias: Vector
+
+    def check(self, inputs: int) -> int:
+        require(self.weights.shape == (inputs, len(self.bias)))
+        return len(self.bias)
+
+    def scores(self, z: Matrix) -> Array:
+        return z @ self.weights + self.bias
+
+
+class Similarity:
+    """The RBF kernel against some landmarks, in single precision."""
+
+    def __init__(self, landmarks: Matrix, gamma: float) -> None:
+        self._gamma = np.float32(gamma)
+        self._norms = (gamma * squared_norms(landmarks)).astype(np.float32)
+        self._product = transposed((landmarks * (2 * gamma)).astype(np.float32))
+
+    def __call__(self, z: Matrix) -> Array:
+        z = z.astype(np.float32)
+        exponent = dense(z @ self._product)
+        exponent -= self._norms
+        exponent -= self._gamma * squared_norms(z)[:, None]
+        # The floor keeps clear of denormal numbers, which are a hundred times slower.
+        return np.exp(np.clip(exponent, -30, 0, out=exponent), out=exponent)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel(Scorer, kind="kernel"):
+    landmarks: Points
+    gamma: float
+    output: Linear
+
+    def check(self, inputs: int) -> int:
+        require(self.landmarks.shape[1] == inputs, self.gamma > 0)
+        return self.output.check(self.landmarks.shape[0])
+
+    def scores(self, z: Matrix) -> Array:
+        similarity = Similarity(self.landmarks, self.gamma)
+        blocks = spans(z.shape[0], self.landmarks.shape[0])
+        return np.concatenate([self.output.scores(similarity(z[span])) for span in blocks])
+
+
+@dataclass(frozen=True, eq=False)
+class Trees(Scorer, kind="trees"):
+    """The sum of the leaves that a row reaches. Children come after their parents."""
+
+    roots: Indices
+    feature: Indices  # -1 at a leaf.
+    threshold: Vector
+    left: Indices
+    right: Indices
+    values: Points  # Nodes by outputs, sparse.
+
+    def check(self, inputs: int) -> int:
+        nodes = len(self.feature)
+        sizes = len(self.threshold), len(self.left), len(self.right), self.values.shape[0]
+        require(set(sizes) == {nodes}, is_sparse(self.values))
+        require(within(self.feature, inputs, -1), within(self.roots, nodes))
+        inner = np.flatnonzero(self.feature >= 0)
+        for child in (self.left[inner], self.right[inner]):
+            require((child > inner).all(), within(child, nodes))
+        return self.values.shape[1]
+
+    def scores(self, z: Matrix) -> Array:
+        used = np.unique(self.feature[self.feature >= 0])
+        column = np.searchsorted(used, self.feature)
+        children = np.column_stack([self.left, self.right]).ravel().astype(np.intp)
+        inner, trees = self.feature >= 0, len(self.roots)
+        z = pick_columns(z, used)
+        blocks = []
+        for span in spans(z.shape[0], len(used) // 8 + trees, 1 << 17):
+            # scikit-learn chose the thresholds for single-precision values.
+            cells = dense(z[span]).astype(np.float32, order="C")
+            node = np.tile(self.roots.astype(np.intp), len(cells))
+            start = np.repeat(np.arange(len(cells)) * len(used), trees)
+            moving = np.flatnonzero(inner[node])
+            while len(moving):
+                at = node[moving]
+                high = cells.ravel()[start[moving] + column[at]] > self.threshold[at]
+                node[moving] = at = children[2 * at + high]
+                moving = moving[inner[at]]
+            reached = (np.ones(len(node)), node, np.arange(len(cells) + 1) * trees)
+            blocks.append(dense(csr(reached, (len(cells), len(inner))) @ self.values))
+        return np.concatenate(blocks)
+
+    @classmethod
+    def combined(cls, parts: Sequence["Trees"], values: Matrix) -> "Trees":
+        """The parts' nodes end to end, with `values` for them."""
+        offsets = np.cumsum([0, *(len(part.feature) for part in parts)]).tolist()
+
+        def shifted(field: str) -> Array:
+            return np.concatenate(
+                [getattr(p, field) + at for p, at in zip(parts, offsets, strict=False)]
+            )
+
+        feature = np.concatenate([part.feature for part in parts])
+        threshold = np.concatenate([part.threshold for part in parts])
+        return cls(shifted("roots"), feature, threshold, shifted("left"), shifted("right"), values)
+
+
+@dataclass(frozen=True, eq=False)
+class Sigmoid(Scorer, kind="sigmoid"):
+    scorer: Scorer
+    slope: Vector
+    offset: Vector
+
+    def check(self, inputs: int) -> int:
+        require(self.scorer.check(inputs) == len(self.slope) == len(self.offset))
+        return len(self.slope)
+
+    def scores(self, z: Matrix) -> Array:
+        return sigmoid(self.scorer.scores(z) * self.slope + self.offset)
+
+
+@dataclass(frozen=True, eq=False)
+class Blend(Scorer, kind="blend"):
+    parts: tuple[Scorer, ...]
+    shares: Vector
+
+    def check(self, inputs: int) -> int:
+        widths = {part.check(inputs) for part in self.parts}
+        require(len(widths) == 1, len(self.parts) == len(self.shares))
+        return widths.pop()
+
+    def scores(self, z: Matrix) -> Array:
+        return np.tensordot(self.shares, [part.scores(z) for part in self.parts], 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Joined(Scorer, kind="joined"):
+    parts: tuple[Scorer, ...]
+
+    def check(self, inputs: int) -> int:
+        require(self.parts)
+        return sum(part.check(inputs) for part in self.parts)
+
+    def scores(self, z: Matrix) -> Array:
+        return np.hstack([part.scores(z) for part in self.parts])
+
+
+def side_by_side(parts: Sequence[Scorer]) -> Scorer:
+    """One scorer with all the parts' columns. Parts that are alike merge, which is quicker."""
+    if len(parts) == 1:
+        return parts[0]
+    if len(linear := [p for p in parts if isinstance(p, Linear)]) == len(parts):
+        return Linear(np.hstack([p.weights for p in linear]), np.hstack([p.bias for p in linear]))
+    if len(trees := [p for p in parts if isinstance(p, Trees)]) == len(parts):
+        from scipy.sparse import block_diag
+
+        return Trees.combined(trees, csr(block_diag([part.values for part in trees])))
+    if len(links := [p for p in parts if isinstance(p, Sigmoid)]) == len(parts):
+        slope, offset = np.hstack([p.slope for p in links]), np.hstack([p.offset for p in links])
+        return Sigmoid(side_by_side([p.scorer for p in links]), slope, offset)
+    return Joined(tuple(parts))
