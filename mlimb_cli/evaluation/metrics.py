@@ -1,0 +1,112 @@
+"""Metrics of predictions against true labels. Unknown cells take no part; undefined values are NaN.
+
+A label without both positives and negatives among the rows has no FNR or no FPR, and is left out
+of psi, the risks and the macro averages.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mlimb_cli.evaluation import METRICS
+from mlimb_cli.labels import UNKNOWN
+from mlimb_cli.matrices import Array
+from mlimb_cli.measures.imbalance import mean_of_defined
+
+_NOISE_DRAWS = 1000
+
+
+class LabelScores(NamedTuple):
+    name: str
+    positives: int
+    negatives: int
+    fnr: float
+    fpr: float
+    f1: float
+
+
+class Evaluation(NamedTuple):
+    rows: int
+    metrics: dict[str, float]
+    per_label: list[LabelScores]
+
+
+def _ratio(above: Array, below: Array, otherwise: float | Array = np.nan) -> Array:
+    return np.where(below > 0, above / np.maximum(below, 1), otherwise)
+
+
+def psi_noise(risk: Array, positives: Array, negatives: Array) -> float:
+    """The expected psi if each label's true FNR and FPR both equalled `risk`, by simulation."""
+    rng = np.random.default_rng(0)
+    size = len(risk), _NOISE_DRAWS
+    fnr, fpr = (
+        rng.binomial(n[:, None], risk[:, None], size) / n[:, None] for n in (positives, negatives)
+    )
+    return float(np.abs(fnr - fpr).max(axis=0).mean())
+
+
+def _ranking(positive: Array, scores: Array) -> tuple[float, float]:
+    """The areas under the ROC curve and the precision-recall curve."""
+    own, others = np.sort(scores[positive]), np.sort(scores[~positive])
+    below, not_above = (np.searchsorted(others, own, side) for side in ("left", "right"))
+    hits = len(own) - np.searchsorted(own, own)
+    precision = hits / (hits + len(others) - below)
+    return float((below + not_above).mean() / (2 * len(others))), float(precision.mean())
+
+
+def _by_row(true: Array, predicted: Array) -> dict[str, float]:
+    both, trues, claims = ((cells).sum(axis=1) for cells in (true & predicted, true, predicted))
+    empty = (trues + claims == 0).astype(float)  # Rightly predicting no label scores 1.
+    values = {
+        "subset01": (trues + claims > 2 * both).astype(float),
+        "f1": _ratio(2 * both, trues + claims, empty),
+        "accuracy": _ratio(both, trues + claims - both, empty),
+        "precision": _ratio(both, claims, empty),
+        "recall": _ratio(both, trues, empty),
+    }
+    return {name: mean_of_defined(by_row) for name, by_row in values.items()}
+
+
+def evaluate(
+    y: Array, decisions: Array, scores: Array | None = None, names: Sequence[str] | None = None
+) -> Evaluation:
+    """Without scores, `macro_auc` and `average_precision` are undefined."""
+    known, true = y != UNKNOWN, y == 1
+    predicted = decisions.astype(bool) & known
+    positives, hits = true.sum(axis=0), (true & predicted).sum(axis=0)
+    negatives, alarms = known.sum(axis=0) - positives, predicted.sum(axis=0) - hits
+    fnr, fpr = _ratio(positives - hits, positives), _ratio(alarms, negatives)
+    f1 = _ratio(2 * hits, positives + hits + alarms)
+    scored = known.any(axis=1)
+
+    metrics = dict.fromkeys(METRICS, np.nan) | _by_row(true[scored], predicted[scored])
+    if scored.any():
+        metrics["hamming"] = float((positives - hits + alarms).sum() / known.sum())
+        metrics["micro_f1"] = float(_ratio(2 * hits.sum(), (positives + hits + alarms).sum(), 0))
+    both = np.flatnonzero((positives > 0) & (negatives > 0))
+    if len(both):
+        risks = np.maximum(fnr, fpr)[both]
+        metrics["psi"] = float(np.abs(fnr - fpr)[both].max())
+        metrics["psi_noise"] = psi_noise((fnr + fpr)[both] / 2, positives[both], negatives[both])
+        metrics["mean_risk"], metrics["worst_risk"] = float(risks.mean()), float(risks.max())
+        metrics["macro_f1"] = float(f1[both].mean())
+        if scores is not None:
+            areas = [_ranking(true[known[:, j], j], scores[known[:, j], j]) for j in both]
+            metrics["macro_auc"], metrics["average_precision"] = np.mean(areas, axis=0).tolist()
+    columns = (column.tolist() for column in (positives, negatives, fnr, fpr, f1))
+    per_label = list(map(LabelScores, names or map(str, range(y.shape[1])), *columns))
+    return Evaluation(len(y), metrics, per_label)
+
+
+def mean_and_deviation(
+    runs: Sequence[dict[str, float]],
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Of each metric, over the runs in which it is defined."""
+    mean, deviation = {}, {}
+    for name in METRICS:
+        values = np.array([run[name] for run in runs], float)
+        values = values[~np.isnan(values)]
+        mean[name] = mean_of_defined(values)
+        deviation[name] = float(values.std(ddof=1)) if len(values) > 1 else np.nan
+    return mean, deviation

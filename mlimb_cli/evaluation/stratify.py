@@ -1,0 +1,161 @@
+"""Divide rows among parts of exact sizes, with each label's positives in proportion.
+
+Iterative stratification (Sechidis, Tsoumakas and Vlahavas 2011) places the rows of the rarest
+label first. Holding it to exact sizes leaves the commonest labels uneven, so rows are then swapped
+between parts for as long as that helps.
+"""
+
+from itertools import combinations
+
+import numpy as np
+
+from mlimb_cli.labels import Labels
+from mlimb_cli.matrices import Array
+
+_SWAP_CANDIDATES = 192
+_SWAP_ROUNDS = 600
+
+
+def apportion(wants: Array, count: int, room: Array | None = None) -> Array:
+    """Hand out `count` units one at a time, each to whichever wants most and has room left."""
+    room = np.full(len(wants), count) if room is None else room
+    low, high = wants.min() - count - 1, wants.max() + 1
+    given = np.zeros(len(wants), np.int64)
+    # The units go to everything above some level, so bisect for the level.
+    while high - low > 0.5 and given.sum() < count:
+        level = (low + high) / 2
+        trial = np.clip(np.ceil(wants - level), 0, room).astype(np.int64)
+        low, high, given = (level, high, given) if trial.sum() > count else (low, level, trial)
+    for _ in range(count - given.sum()):
+        given[np.where(given < room, wants - given, -np.inf).argmax()] += 1
+    return given
+
+
+def part_sizes(rows: int, shares: Array) -> Array:
+    return apportion(rows * shares, rows)
+
+
+def _interleaved(quotas: Array, rng: np.random.Generator) -> Array:
+    """Each part's number `quota` times, spread evenly along the result."""
+    parts = np.repeat(np.arange(len(quotas), dtype=np.int32), quotas)
+    places = np.concatenate(
+        [(np.arange(q, dtype=np.float32) + rng.random()) / max(q, 1) for q in quotas.tolist()]
+    )
+    return parts[np.argsort(places, kind="stable")]
+
+
+def stratified(labels: Labels, shares: Array, rng: np.random.Generator) -> Array:
+    """The part of each row."""
+    room = part_sizes(len(labels), shares)
+    wants = np.outer(room / max(1, len(labels)), labels.counts)
+    left = labels.counts.copy()
+    part = np.full(len(labels), -1, np.int32)
+    # Dealing rows out in order of labelset spreads their other labels evenly too.
+    waiting = labels.shuffled_by_labelset(rng)
+    rest = labels.take(waiting)
+    free, remaining = np.ones(len(waiting), bool), len(waiting)
+    while left.any():
+        label = int(np.where(left > 0, left, len(labels) + 1).argmin())
+        at = np.flatnonzero(rest.having(label) & free)
+        ties = 1e-3 * room / room.sum() + 1e-9 * rng.random(len(room))
+        quotas = apportion(wants[:, label] + ties, len(at), room)
+        part[waiting[at]] = dealt = _interleaved(quotas, rng)
+        placed = _counts_by_part(rest.take(at), dealt, len(room))
+        wants, left, room = wants - placed, left - placed.sum(axis=0), room - quotas
+        free[at], remaining = False, remaining - len(at)
+        if 2 * remaining < len(free):
+            waiting, rest, free = waiting[free], rest.take(free), np.ones(remaining, bool)
+    part[waiting[free]] = _interleaved(room, rng)
+    _swap(labels, part, wants, rng)
+    return part
+
+
+def _counts_by_part(labels: Labels, part: Array, parts: int) -> Array:
+    counts = np.zeros(parts * labels.width, np.int64)
+    for span, rows, columns in labels.pairs():
+        counts += np.bincount(
+            part[span][rows] * np.int64(labels.width) + columns, minlength=len(counts)
+        )
+    return counts.reshape(parts, -1)
+
+
+def _swap(labels: Labels, part: Array, wants: Array, rng: np.random.Generator) -> None:
+    """Swap rows between pairs of parts while that lowers the sum of the squared `wants`."""
+    pool = (
+        np.arange(len(part))
+        if len(part) < 1 << 20
+        else np.unique(rng.integers(len(part), size=1 << 20))
+    )
+    members = [pool[part[pool] == p] for p in range(len(wants))]
+    pairs = list(combinations(range(min(len(wants), 40)), 2))
+    idle = 0
+    for turn in range(_SWAP_ROUNDS if pairs else 0):
+        a, b = pairs[turn % len(pairs)]
+        if len(wants) > 40:
+            a, b = rng.choice(len(wants), 2, replace=False)
+        idle += 1
+        if idle > 3 * len(pairs) + 3:
+            return
+        # One row moves a label by one, so only a gap of more than one can be narrowed.
+        if np.abs(wants[a] - wants[b]).max() <= 1 + 1e-9 or not (
+            len(members[a]) and len(members[b])
+        ):
+            continue
+        picks = [
+            rng.choice(len(m), min(len(m), _SWAP_CANDIDATES), replace=False)
+            for m in (members[a], members[b])
+        ]
+        ours, theirs = (
+            labels.present(members[p][k]).astype(np.float32)
+            for p, k in zip((a, b), picks, strict=True)
+        )
+        apart = ours.sum(axis=1)[:, None] + theirs.sum(axis=1) - 2 * ours @ theirs.T
+        for _ in range(8):
+            gap = (wants[a] - wants[b]).astype(np.float32)
+            cost = apart + (ours @ gap)[:, None] - theirs @ gap
+            i, j = np.unravel_index(cost.argmin(), cost.shape)
+            if cost[i, j] > -1e-3:
+                break
+            wants[a] += ours[i] - theirs[j]
+            wants[b] -= ours[i] - theirs[j]
+            first, second = members[a][picks[0][i]], members[b][picks[1][j]]
+            members[a][picks[0][i]], members[b][picks[1][j]] = second, first
+            part[first], part[second] = b, a
+            apart[i], apart[:, j], idle = np.inf, np.inf, 0
+
+
+def at_random(rows: int, shares: Array, rng: np.random.Generator) -> Array:
+    part = np.repeat(np.arange(len(shares), dtype=np.int32), part_sizes(rows, shares))
+    rng.shuffle(part)
+    return part
+
+
+def by_group(labels: Labels | None, group: Array, shares: Array, rng: np.random.Generator) -> Array:
+    """The part of each row, with groups kept whole; stratified if `labels` are given.
+
+    Groups are placed largest first, each where it best fills what is still wanted.
+    """
+    sizes = np.bincount(group)
+    width = labels.width if labels else 0
+    order = np.argsort(group, kind="stable")
+    starts = np.cumsum(sizes) - sizes
+    totals = np.append(labels.counts if labels else [], len(group))
+    # Each label weighs alike, and the size as much as all of them together.
+    scale = np.append(np.ones(width), max(1, width)) / np.maximum(totals, 1)
+    wants = np.outer(shares, totals)
+    placed = np.zeros(len(sizes), np.int32)
+    empty = np.ones(len(shares), bool)
+    queue = rng.permutation(len(sizes))
+    queue = queue[np.argsort(-sizes[queue], kind="stable")] if labels else queue
+    for done, g in enumerate(queue.tolist()):
+        rows = order[starts[g] : starts[g] + sizes[g]]
+        holds = np.append(labels.present(rows).sum(axis=0) if labels else [], sizes[g])
+        gain = (wants - holds / 2) @ (scale * holds) / shares
+        # A part that is full takes more only if all are, and none may end up empty.
+        gain -= 1e9 * (wants[:, -1] < sizes[g] / 2) + 1e12 * (
+            ~empty & (len(queue) - done <= empty.sum())
+        )
+        placed[g] = best = gain.argmax()
+        wants[best] -= holds
+        empty[best] = False
+    return placed[group]
