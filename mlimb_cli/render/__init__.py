@@ -1,0 +1,1 @@
+"""Output for people and for scripts. Views build a page of lines and tables; the rest draw it."""

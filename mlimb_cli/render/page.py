@@ -1,0 +1,44 @@
+"""What a view shows, whether in a terminal, Markdown, LaTeX or HTML."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+
+class Bar(NamedTuple):
+    share: float  # Of the column's width.
+    colour: str = "cyan"
+
+
+class Strong(str):
+    """Text that stands out."""
+
+
+class Verbatim(str):
+    """A line that is never wrapped, to copy or to grep."""
+
+
+Cell: TypeAlias = str | Bar
+
+
+class Table(NamedTuple):
+    """The first column names the rows. A header of empty texts is not shown."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+    def bar_columns(self) -> set[int]:
+        return {j for row in self.rows for j, cell in enumerate(row) if isinstance(cell, Bar)}
+
+
+Page: TypeAlias = list[Table | str]
+
+ENDS = 15
+
+
+def both_ends(rows: list[list[Cell]], everything: bool) -> list[list[Cell]]:
+    """The first and the last few rows of a long table."""
+    if everything or len(rows) <= 2 * ENDS:
+        return rows
+    gap: list[Cell] = [f"({len(rows) - 2 * ENDS:,} more: --per-label)", *[""] * (len(rows[0]) - 1)]
+    return [*rows[:ENDS], gap, *rows[-ENDS:]]
