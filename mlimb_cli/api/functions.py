@@ -1,0 +1,120 @@
+"""Load, save, measure, split and score. None of these imports scikit-learn."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mlimb_cli.api.arrays import as_dataset, label_cells, remember, seed_of
+from mlimb_cli.dataset import Dataset
+from mlimb_cli.errors import InputError, MlimbError, UsageError
+from mlimb_cli.formats.files import format_of, read_dataset, write_dataset
+from mlimb_cli.formats.reading import Reading
+from mlimb_cli.formats.streams import Outputs
+from mlimb_cli.formats.writing import Writing
+from mlimb_cli.matrices import Array
+from mlimb_cli.measures import summary
+
+if TYPE_CHECKING:
+    from mlimb_cli.evaluation.metrics import Evaluation
+
+__all__ = [
+    "Dataset",
+    "MlimbError",
+    "as_dataset",
+    "evaluate",
+    "load",
+    "measure",
+    "psi_score",
+    "save",
+    "stratified_split",
+]
+
+_LISTS = ("label_names", "ignore", "missing", "nominal")
+
+
+def load(path: str | os.PathLike[str], **options: Any) -> Dataset:
+    """Read ARFF, CSV, Parquet or LibSVM. Features are parsed when `X` is first used.
+
+    The options are the command line's: `xml`, `labels`, `label_names`, `ignore`, `encoding`,
+    `input_format`, `tags`, `tag_separator`, `delimiter`, `decimal`, `header_line`, `missing` and
+    `nominal`. What the command would print as notes is in the result's `notes`.
+    """
+    for name, value in options.items():
+        if name in _LISTS:
+            options[name] = (value,) if isinstance(value, str) else tuple(value)
+        elif isinstance(value, os.PathLike):
+            options[name] = os.fspath(value)
+    data = read_dataset(os.fspath(path), Reading(**options))
+    if data.provenance.oversampled:
+        remember(data.Y, data.provenance)
+    return data
+
+
+def save(
+    data: Dataset,
+    path: str | os.PathLike[str],
+    *,
+    to: str | None = None,
+    sparse: bool | None = None,
+) -> list[str]:
+    """Write in the format that the suffix implies, as `mlimb convert` does.
+
+    `to` is the ARFF dialect, "mulan" or "meka". Returns what the format could not hold.
+    """
+    from mlimb_cli.formats.layout import converted
+
+    if to not in (None, "mulan", "meka"):
+        raise UsageError(f"to must be 'mulan' or 'meka', not {to!r}")
+    path = os.fspath(path)
+    writing = Writing(format_of(path) or "arff", sparse, copy=False)
+    with Outputs() as outputs:
+        return write_dataset(converted(data, to), path, writing, outputs)
+
+
+def labelled(Y: Any) -> Dataset:
+    """A data set as it is, or a label matrix as a data set without features."""
+    return Y if isinstance(Y, Dataset) else as_dataset(np.empty((len(label_cells(Y)), 0)), Y)
+
+
+def measure(data: Any) -> summary.Measures:
+    """The figures of `mlimb measure`, for a Dataset or a label matrix. Undefined ones are NaN."""
+    return summary.measure(labelled(data))
+
+
+def parts_for(
+    data: Dataset, shares: Sequence[float], groups: Any, seed: int, repeat: int = 0
+) -> Array:
+    from mlimb_cli.evaluation.folds import Splitting, divide, group_numbers, refuse_oversampled
+
+    refuse_oversampled(data, "split first, and resample the training part alone")
+    if len(shares) < 2 or min(shares) <= 0:
+        raise UsageError("there must be at least two parts, each with a share above 0")
+    if groups is not None and len(groups := group_numbers(np.asarray(groups))) != len(data):
+        raise InputError(f"there are {len(data):,} rows, but {len(groups):,} entries in groups")
+    return divide(data.labels, shares, Splitting(seed=seed), groups, repeat)
+
+
+def stratified_split(
+    Y: Any, shares: Sequence[float] = (0.8, 0.2), *, groups: Any = None, random_state: Any = 0
+) -> list[Array]:
+    """Each part's row numbers, for a Dataset or a label matrix, as `mlimb split` makes them."""
+    part = parts_for(labelled(Y), shares, groups, seed_of(random_state))
+    return [np.flatnonzero(part == k) for k in range(len(shares))]
+
+
+def evaluate(Y: Any, predictions: Any, scores: Any = None) -> "Evaluation":
+    """The `metrics` and `per_label` of `mlimb evaluate`, for true labels and 0/1 predictions."""
+    from mlimb_cli.evaluation import metrics
+
+    data, decisions = labelled(Y), label_cells(predictions)
+    scores = None if scores is None else np.asarray(scores, float)
+    if {decisions.shape, (decisions if scores is None else scores).shape} != {data.Y.shape}:
+        raise InputError(f"the predictions and scores must have the labels' shape, {data.Y.shape}")
+    return metrics.evaluate(data.Y, decisions == 1, scores, data.label_names)
+
+
+def psi_score(Y: Any, predictions: Any) -> float:
+    """The largest gap between a label's false negative and false positive rates."""
+    return evaluate(Y, predictions).metrics["psi"]

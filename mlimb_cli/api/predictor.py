@@ -1,0 +1,63 @@
+"""A trained model, for use without scikit-learn."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from mlimb_cli.api.arrays import as_dataset, is_frame, matrix_of
+from mlimb_cli.dataset import Dataset
+from mlimb_cli.errors import InputError
+from mlimb_cli.formats.model_file import read_model, write_model
+from mlimb_cli.formats.streams import open_output
+from mlimb_cli.matrices import Array, mapped
+from mlimb_cli.models.alignment import Alignment
+from mlimb_cli.models.model import Model
+
+__all__ = ["Predictor", "load_model"]
+
+
+class Predictor:
+    """A Dataset or a data frame is matched to the model by name; an array by position."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.method = model.method
+        self.feature_names = [attribute.name for attribute in model.features]
+        self.label_names = list(model.labels)
+
+    def _predicted(self, X: Any) -> tuple[Array, Array]:
+        if isinstance(X, Dataset) or is_frame(X):
+            data = as_dataset(X)
+            return self._model.predict(Alignment(self._model, data).features(slice(None), data.X))
+        x = matrix_of(X)
+        if x.shape[1] != len(self.feature_names):
+            raise InputError(
+                f"X has {x.shape[1]:,} features, but the model expects {len(self.feature_names):,}",
+                "Pass a Dataset or a data frame to match them by name.",
+            )
+        counts = np.array([len(attribute.values) for attribute in self._model.features])
+
+        def seen(values: Array, columns: Any) -> Array:
+            known = (values >= 0) & (values < counts[columns]) & (values == np.floor(values))
+            return np.where(known | (counts[columns] == 0), values, np.nan)
+
+        return self._model.predict(mapped(x, seen) if counts.any() else x)
+
+    def predict(self, X: Any) -> Array:
+        """0 or 1 for each row and label."""
+        return self._predicted(X)[0].astype(np.int64)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Scores from 0 to 1. For DMBRC, CLR and RAkEL they rank rows but are no probabilities."""
+        return self._predicted(X)[1]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, as `mlimb train` does."""
+        with open_output(os.fspath(path)) as file:
+            write_model(self._model, file)
+
+
+def load_model(path: str | os.PathLike[str]) -> Predictor:
+    """Open a model file. It holds no pickle, so that runs no code."""
+    return Predictor(read_model(os.fspath(path)))

@@ -1,0 +1,39 @@
+"""For scikit-learn's model selection."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import make_scorer
+from sklearn.model_selection import BaseCrossValidator
+
+from mlimb_cli.api.arrays import seed_of
+from mlimb_cli.api.functions import labelled, parts_for, psi_score
+from mlimb_cli.matrices import Array
+
+__all__ = ["IterativeStratifiedKFold", "psi_scorer"]
+
+# Minus psi, since scikit-learn maximises. A coin flip does well on it: watch another metric too.
+psi_scorer = make_scorer(psi_score, greater_is_better=False)
+
+
+class IterativeStratifiedKFold(BaseCrossValidator):
+    """The folds of `mlimb evaluate --cv`: equal in size, with each label's positives spread evenly.
+
+    Rows with equal `groups` stay together.
+    """
+
+    def __init__(self, n_splits: int = 5, *, n_repeats: int = 1, random_state: Any = 0) -> None:
+        self.n_splits = n_splits
+        self.n_repeats = n_repeats
+        self.random_state = random_state
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.n_splits * self.n_repeats
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
+        data, seed = labelled(X if y is None else y), seed_of(self.random_state)
+        for repeat in range(self.n_repeats):
+            part = parts_for(data, [1] * self.n_splits, groups, seed, repeat)
+            for fold in range(self.n_splits):
+                yield np.flatnonzero(part != fold), np.flatnonzero(part == fold)
