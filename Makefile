@@ -3,7 +3,7 @@ BIN := .venv/bin
 DEMO := build/demo
 SOURCES := mlimb_cli tests benchmarks sample_data docs
 
-.PHONY: install demo test lint check docs bench clean
+.PHONY: install demo test test-install lint check docs bench clean
 
 install: .venv/installed
 
@@ -31,6 +31,9 @@ test: .venv/installed-dev
 	$(BIN)/python -m compileall -q mlimb_cli
 	$(BIN)/python -m pytest -q -n auto
 
+test-install:
+	PYTHON=$(PYTHON) tests/install.sh
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check $(SOURCES)
 	$(BIN)/ruff format --check $(SOURCES)
@@ -38,9 +41,10 @@ lint: .venv/installed-dev
 
 check: lint test
 
-# The command reference. A test fails when it is out of date.
+# A test fails when the command reference is out of date.
 docs: install
 	$(BIN)/python docs/generate_commands.py > docs/commands.md
+	$(BIN)/python docs/generate_picture.py > docs/measure.svg
 
 # Needs a JDK, Weka and the real data sets: see docs/benchmarks.md. ONLY picks jobs by name.
 bench: .venv/installed build/peers/installed

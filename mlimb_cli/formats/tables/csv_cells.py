@@ -132,7 +132,7 @@ class CsvFile:
                 pyarrow.csv.ReadOptions(
                     column_names=names, block_size=1 << 23, use_threads=parallel.available() > 1
                 ),
-                pyarrow.csv.ParseOptions(self.delimiter, newlines_in_values=b'"' in data),
+                pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=b'"' in data),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
             )
         except pa.ArrowInvalid:

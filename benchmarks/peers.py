@@ -1,0 +1,180 @@
+"""What a Python user would write without mlimb: `peers.py JOB FILE LABELS [...]`.
+
+LABELS is the number of labels, which come last. Each job imports only what it needs, and uses all
+cores where its library offers that.
+"""
+
+import sys
+
+import numpy as np
+
+
+def load(path, labels):
+    import arff
+
+    with open(path) as file:
+        sparse = any(line.startswith("{") for line in file.readlines(1 << 22))
+        file.seek(0)
+        raw = arff.load(file, encode_nominal=True, return_type=arff.COO if sparse else arff.DENSE)
+    if not sparse:
+        table = np.array(raw["data"], float)
+        return table[:, :-labels], table[:, -labels:].astype(int), raw
+    from scipy.sparse import csr_matrix
+
+    values, rows, columns = raw["data"]
+    shape = rows[-1] + 1, len(raw["attributes"])
+    table = csr_matrix((values, (rows, columns)), shape, dtype=float)
+    return table[:, :-labels], table[:, -labels:].toarray().astype(int), raw
+
+
+def dump(path, x, y, raw):
+    import arff
+
+    if isinstance(x, np.ndarray):
+        data = [a + b for a, b in zip(x.tolist(), y.astype(int).tolist(), strict=True)]
+    else:
+        from scipy.sparse import hstack
+
+        data = hstack([x.rint(), y], "csr").astype(int).tocoo()
+    with open(path, "w") as file:
+        arff.dump({**raw, "data": data}, file)
+
+
+def split(x, y, raw):
+    from iterstrat.ml_stratifiers import MultilabelStratifiedShuffleSplit
+
+    parts = next(MultilabelStratifiedShuffleSplit(1, test_size=0.2, random_state=0).split(y, y))
+    for number, rows in enumerate(parts):
+        dump(f"out/{number}.arff", x[rows], y[rows], raw)
+
+
+def mlsmote(x, y, raw, unsaved=False):
+    from multismote import MultiSMOTE
+
+    resampled = MultiSMOTE(random_state=0, n_jobs=-1).fit_resample(x, y)
+    if not unsaved:
+        dump("out/o.arff", *resampled, raw)
+
+
+def neighbours(x, y, raw):
+    """The least that a neighbour resampler must do: one search, and a file."""
+    from sklearn.neighbors import NearestNeighbors
+
+    NearestNeighbors(n_neighbors=5, n_jobs=-1).fit(x).kneighbors()
+    dump("out/o.arff", x, y, raw)
+
+
+def per_label(x, y, test, **settings):
+    from sklearn.linear_model import LogisticRegression
+
+    return np.transpose(
+        [
+            LogisticRegression(**settings).fit(x, column).predict(test)
+            if column.min() < column.max()
+            else np.full(test.shape[0], column[0])
+            for column in y.T
+        ]
+    )
+
+
+def weighted_l1(x, y, test):
+    return per_label(x, y, test, l1_ratio=1, solver="liblinear", class_weight="balanced")
+
+
+def iblr(x, y, test):
+    from sklearn.neighbors import NearestNeighbors
+
+    search = NearestNeighbors(n_neighbors=10, n_jobs=-1).fit(x)
+    own, theirs = (
+        y[search.kneighbors(q, return_distance=False)].mean(axis=1) for q in (None, test)
+    )
+    return per_label(own, y, theirs, C=100)
+
+
+def clr(x, y, test):
+    from itertools import combinations
+
+    relevant = per_label(x, y, test)
+    votes = relevant.copy()
+    for a, b in combinations(range(y.shape[1]), 2):
+        if len(rows := np.flatnonzero(y[:, a] != y[:, b])):
+            won = per_label(x[rows], y[rows][:, [a]], test)[:, 0]
+            votes[:, a] += won
+            votes[:, b] += 1 - won
+    return votes >= (1 - relevant).sum(axis=1, keepdims=True)
+
+
+def multilearn(name):
+    def predict(x, y, test):
+        from sklearn.linear_model import LogisticRegression
+        from skmultilearn import adapt, ensemble, problem_transform
+
+        # Left to itself it would make sparse features dense, which is slower.
+        base, dense = LogisticRegression(), [isinstance(x, np.ndarray), True]
+        varies = y.min(axis=0) < y.max(axis=0)  # It cannot fit a constant label.
+        model = {
+            "br": lambda: problem_transform.BinaryRelevance(base, dense),
+            "cc": lambda: problem_transform.ClassifierChain(base, dense),
+            "lp": lambda: problem_transform.LabelPowerset(base, dense),
+            "mlknn": lambda: adapt.MLkNN(10, n_jobs=-1),
+            "rakel": lambda: ensemble.RakelO(base, 2 * int(varies.sum()), 3, dense),
+        }[name]()
+        model.fit(x, y[:, varies])
+        predicted = np.zeros((test.shape[0], y.shape[1]), int)
+        predicted[:, varies] = model.predict(test).toarray()
+        return predicted
+
+    return predict
+
+
+def trees(x, y, test):
+    from sklearn.tree import DecisionTreeClassifier
+
+    tree = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2)
+    return np.transpose([tree.fit(x, column).predict(test) for column in y.T])
+
+
+MODELS = {
+    **{name: multilearn(name) for name in ("br", "cc", "lp", "mlknn", "rakel")},
+    "weighted-l1": weighted_l1,
+    "iblr": iblr,
+    "clr": clr,
+    "trees": trees,
+    "logistic": per_label,
+    "weighted": lambda x, y, test: per_label(x, y, test, class_weight="balanced"),
+}
+
+
+def cv(x, y, raw, *models):
+    from sklearn.metrics import f1_score
+    from sklearn.model_selection import KFold
+
+    for model in models:
+        for train, test in KFold(5, shuffle=True, random_state=0).split(y):
+            predicted = MODELS[model](x[train], y[train], x[test])
+            print(f1_score(y[test], predicted, average="macro", zero_division=0))
+
+
+def train(x, y, raw):
+    per_label(x, y, x[:1])
+
+
+def table(path, labels, output=None):
+    import pandas as pd
+
+    frame = (
+        pd.read_parquet(path) if path.endswith("parquet") else pd.read_csv(path, engine="pyarrow")
+    )
+    print(frame.iloc[:, -labels:].value_counts())
+    if output:
+        frame.to_parquet(output) if output.endswith("parquet") else frame.to_csv(
+            output, index=False
+        )
+
+
+if __name__ == "__main__":
+    job, path, labels, *rest = sys.argv[1:]
+    if job == "table":
+        table(path, int(labels), *rest)
+    else:
+        globals()[job](*load(path, int(labels)), *rest)

@@ -1,0 +1,141 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from scipy.optimize import linprog
+from scipy.sparse import random as sparse_random
+from support import (
+    MACHINES,
+    cross_validated,
+    generated,
+    mlimb,
+    needs_real_data,
+    real,
+    resampled,
+    result,
+    trained,
+    write,
+)
+
+from mlimb_cli import as_dataset, evaluate
+from mlimb_cli.models.minimax import minimax_cut
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), min_size=1, max_size=12),
+    st.sampled_from([1, 0.2, 3]),
+    st.sampled_from([1, 2]),
+    st.sampled_from([(0, 1), (0.1, 0.3), (0.7, 0.9), (0.5, 0.5)]),
+)
+def test_the_maximum_bayes_risk_equals_a_linear_programs(profiles, a, b, box):
+    counts = np.array(profiles, float)
+    assume(counts.sum(axis=0).all())
+    counts = counts[counts.sum(axis=1) > 0]
+    p1, p0 = (counts / counts.sum(axis=0)).T
+    size = len(counts)
+    # Maximise the sum of v[t] subject to v[t] <= a q p1[t] and v[t] <= b (1 - q) p0[t].
+    limits = np.block([[np.eye(size), -a * p1[:, None]], [np.eye(size), b * p0[:, None]]])
+    program = linprog(
+        [-1] * size + [0], limits, [*0 * p1, *b * p0], bounds=[(0, None)] * size + [box]
+    )
+
+    scores = np.repeat(p1 / (p1 + p0), 2)
+    cut = minimax_cut(scores, np.tile([True, False], size), counts.ravel(), a, b, box)
+    assert cut.risk == pytest.approx(-program.fun, abs=1e-9) and box[0] <= cut.prior <= box[1]
+    positive = scores[::2] > cut.threshold
+    assert (cut.fnr, cut.fpr) == pytest.approx((p1[~positive].sum(), p0[positive].sum()))
+    assert cut.prior * a * cut.fnr + (1 - cut.prior) * b * cut.fpr == pytest.approx(cut.risk)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_no_cut_has_a_smaller_worst_risk(seed):
+    rng = np.random.default_rng(seed)
+    positive = np.arange(60) < 12
+    scores = (positive + rng.standard_normal(60)).round(seed % 3)
+    cut = minimax_cut(scores, positive, np.ones(60))
+    risks = [max((scores[positive] <= t).mean(), (scores[~positive] > t).mean()) for t in scores]
+    assert max(cut.fnr, cut.fpr) == pytest.approx(min(risks))
+
+
+def on_new_rows(spec, resampling=None):
+    data = generated(rows=8000)
+    training, new = data.take(np.arange(1000)), data.take(np.arange(1000, 8000))
+    model = trained(resampled(training, resampling)[0] if resampling else training, spec)
+    return evaluate(new, model.predict(new.X)[0])
+
+
+@pytest.mark.parametrize(
+    "resampling", [None, "ml-ros:percent=50", "mlsmote", "mlsol:percent=50", "remedial"]
+)
+def test_balance_carries_over_to_new_rows(resampling):
+    metrics = on_new_rows("dmbrc", resampling).metrics
+    assert metrics["psi"] < 0.2 and metrics["mean_risk"] < 0.27
+
+
+@pytest.mark.parametrize("partition", ["score", "kmeans", "tree"])
+def test_costs_and_the_prior_box(partition):
+    even, costly, boxed = (
+        on_new_rows(f"dmbrc:partition={partition},{option}").per_label[0]
+        for option in ("", "cost-fn=4", "prior-box=0:0.1")
+    )
+    assert costly.fnr < even.fnr < boxed.fnr and costly.fpr > even.fpr > boxed.fpr
+    assert 2 < costly.fpr / costly.fnr < 8 or partition != "score"
+
+
+def test_rows_that_repeat_by_chance_are_learnt():
+    rng = np.random.default_rng(0)
+    x = rng.integers(2, size=(600, 2))
+    y = np.column_stack([x[:, 0], x[:, 0] ^ x[:, 1], x[:, 0] & x[:, 1]])
+    data = as_dataset(x, y ^ (rng.random(y.shape) < 0.03))
+    assert (trained(data, "dmbrc").predict(data.X)[0] == y).all()
+
+
+def test_wide_sparse_data_is_never_made_dense():
+    x = sparse_random(3000, 50_000, 4e-4, "csr", random_state=np.random.default_rng(0)).sign()
+    data = as_dataset(
+        x, np.column_stack([x[:, :1500].sum(axis=1) > 0, x[:, -300:].sum(axis=1) > 0])
+    )
+    tracemalloc.start()
+    model = trained(data, "dmbrc")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3000 * 50_000 * 4 / 2
+    assert (model.predict(data.X)[0] == data.Y).mean() > 0.8
+
+
+def test_a_resampled_file_trains_like_resampling_in_memory():
+    mlimb("resample", MACHINES, "-o", "r.arff", "--method", "mlsmote")
+    from_file = result("train", "r.arff", "-o", "a")
+    assert (
+        from_file["per_label"]
+        == result("train", MACHINES, "-o", "b", "--resample", "mlsmote")["per_label"]
+    )
+    assert from_file["held_out"] and from_file["per_label"][-1]["positives"] == 27
+    with open("r.arff") as file:
+        write("edited.arff", "".join(file.readlines()[:-1]))
+    assert "resample it again" in mlimb("train", "edited.arff", "-o", "c", status=1).err
+
+
+@needs_real_data
+@pytest.mark.parametrize(
+    ("name", "psi", "mean_risk", "f1", "hamming"),
+    [
+        ("yeast", 0.22, 0.37, 0.53, 0.34),
+        ("Scene", 0.08, 0.12, 0.78, 0.105),
+        ("CHD_49", 0.38, 0.50, 0.50, 0.44),
+        ("Water-quality", 0.17, 0.36, 0.565, 0.33),
+        ("tmc2007-500", 0.065, 0.145, 0.56, 0.135),
+    ],
+)
+def test_quality_on_real_data(name, psi, mean_risk, f1, hamming):
+    found = cross_validated(real(name), "dmbrc", repeats=2)
+    assert found["psi"] <= psi and found["mean_risk"] <= mean_risk
+    assert found["f1"] >= f1 and found["hamming"] <= hamming
+
+
+@needs_real_data
+@pytest.mark.parametrize("resampling", ["ml-ros:percent=25", "mlsmote", "mlsol"])
+def test_oversampling_keeps_yeast_balanced(resampling):
+    assert cross_validated(real("yeast"), f"{resampling}+dmbrc")["psi"] < 0.30
