@@ -51,9 +51,10 @@ def split(x, y, raw):
 def mlsmote(x, y, raw, unsaved=False):
     from multismote import MultiSMOTE
 
-    resampled = MultiSMOTE(random_state=0, n_jobs=-1).fit_resample(x, y)
+    sparse = not isinstance(x, np.ndarray)  # It fails on a sparse matrix.
+    new_x, y = MultiSMOTE(random_state=0, n_jobs=-1).fit_resample(x.toarray() if sparse else x, y)
     if not unsaved:
-        dump("out/o.arff", *resampled, raw)
+        dump("out/o.arff", type(x)(new_x) if sparse else new_x, y, raw)
 
 
 def neighbours(x, y, raw):

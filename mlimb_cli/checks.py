@@ -14,7 +14,7 @@ from mlimb_cli.formats.files import read_dataset
 from mlimb_cli.formats.layout import fractional_integers
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import display_name
-from mlimb_cli.matrices import Array, entries, is_sparse, pick_columns, row_hashes
+from mlimb_cli.matrices import Array, dense, entries, is_sparse, pick_columns, row_hashes
 
 _FEWEST_ROWS = 20  # Among fewer, coincidences are to be expected.
 
@@ -75,12 +75,12 @@ def _identifiers(data: Dataset) -> Iterator[str]:
         if is_sparse(x)
         else np.full(x.shape[1], len(data))
     )
-    head = x[:_FEWEST_ROWS].toarray() if is_sparse(x) else x[:_FEWEST_ROWS]
+    head = dense(x[:_FEWEST_ROWS])
     whole = (head == np.floor(head)).all(axis=0) & (filled > 0.9 * len(data))
     for j in (j for j in data.schema.usable if whole[j] and attributes[j].kind != "date"):
         if len(np.unique(head[:, j])) < _FEWEST_ROWS - 2:
             continue
-        values = x[:, [j]].toarray().ravel() if is_sparse(x) else x[:, j]
+        values = dense(x[:, [j]]).ravel()
         if len(np.unique(values)) >= 0.99 * len(data) and (values == np.floor(values)).all():
             yield attributes[j].name
 
@@ -101,9 +101,11 @@ def _feature_warnings(data: Dataset) -> Iterator[Finding]:
     varies = (data.labels.counts > 1) & (data.labels.counts < len(data))
     if not (data.schema.usable and varies.any()):
         return
-    by_feature = data.usable_features().T
+    head = dense(pick_columns(data.X[:_FEWEST_ROWS], data.schema.usable))
+    binary = np.array(data.schema.usable)[((head == 0) | (head == 1)).all(axis=0)]
+    by_feature = pick_columns(data.X, binary).T
     hashes = row_hashes(by_feature.tocsr() if is_sparse(by_feature) else by_feature).tolist()
-    feature = dict(zip(hashes, data.schema.usable_attributes, strict=True))
+    feature = dict(zip(hashes, (data.schema.feature_attributes[j] for j in binary), strict=True))
     y = data.labels.present()[:, varies].T
     twins = [
         f"{shown(feature[key].name)} = {shown(name)}"

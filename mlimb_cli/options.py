@@ -89,6 +89,7 @@ def _box(value: Any) -> tuple[float, float]:
 OPTIONS = {
     "percent": _positive("P", "Rows to add or delete, in percent. [default: 10]", 10_000),
     "neighbors": _whole(1, "K", "Neighbours of each row. [default: by method]", 1000),
+    "count_self": _switch("ML-kNN: a training row is its own neighbour, as in scikit-multilearn."),
     "strategy": _choice(
         "MLSMOTE: how a new row's labels are voted. [default: ranking]",
         "ranking",

@@ -92,4 +92,9 @@ def as_finished(function: Callable[[T], R], items: list[T], processes: bool = Fa
         return_as="generator_unordered",
         batch_size=1,
     )
-    yield from run(delayed(_within)(available() // workers, function, item) for item in items)
+    # The tasks of a last round that is not full share the idle workers' cores.
+    last = len(items) % workers
+    shares = [available() // workers] * (len(items) - last) + [available() // max(1, last)] * last
+    yield from run(
+        delayed(_within)(n, function, item) for n, item in zip(shares, items, strict=True)
+    )

@@ -73,7 +73,7 @@ def write(name, content):
 
 
 def arff(attributes, rows, relation="'t: -C 2'"):
-    """Two labels first, then `attributes` as "NAME TYPE" texts. The first row is on line 5 + len."""
+    """Two labels first, then `attributes` as "NAME TYPE" texts."""
     declared = "".join(f"@attribute {a}\n" for a in ("a {0,1}", "b {0,1}", *attributes))
     return f"@relation {relation}\n{declared}@data\n{rows}"
 

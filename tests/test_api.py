@@ -1,4 +1,6 @@
 import pickle
+from contextlib import suppress
+from unittest import SkipTest
 
 import numpy as np
 import pandas as pd
@@ -146,3 +148,28 @@ def test_frames_match_by_name_and_category():
 def test_bad_labels(y, words):
     with pytest.raises(ValueError, match=words):
         m.DMBRC().fit([[1], [2]], y)
+
+
+NOT_APPLICABLE = {
+    # These fit on one-dimensional targets, or expect the output of a single-label classifier.
+    "check_classifiers_classes",
+    "check_classifiers_train",
+    "check_classifier_not_supporting_multiclass",
+    "check_estimator_sparse_array",
+    "check_estimator_sparse_matrix",
+    "check_class_weight_classifiers",
+    # These want seven digits. test_models.py checks the same to the solvers' precision.
+    "check_sample_weight_equivalence_on_dense_data",
+    "check_sample_weight_equivalence_on_sparse_data",
+}
+
+
+@pytest.mark.parametrize("cls", CLASSIFIERS)
+def test_scikit_learns_estimator_checks(cls):
+    passed = []
+    for estimator, check in estimator_checks_generator(cls()):
+        if (name := check.func.__name__) not in NOT_APPLICABLE:
+            with suppress(SkipTest):
+                check(estimator)
+                passed.append(name)
+    assert len(passed) > 45 and "check_classifiers_multilabel_output_format_predict" in passed

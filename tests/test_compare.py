@@ -132,9 +132,9 @@ def test_a_failed_task_loses_no_other(monkeypatch):
 
 
 def test_a_failure_is_reported_after_the_results():
-    write("text.arff", arff(["s string"], "1,0,x\n0,1,y\n" * 5))
-    done = mlimb("compare", MACHINES, "text.arff", "--method", "br", status=1)
-    assert "br failed on text.arff" in done.err and "br *" in done.out
+    write("blank.arff", arff(["x numeric"], "?,?,1\n" * 10))
+    done = mlimb("compare", MACHINES, "blank.arff", "--method", "br", status=1)
+    assert "br failed on blank.arff" in done.err and "br *" in done.out
 
 
 def test_the_2015_suite_ranks_treatments_over_classifier_and_data_pairs():

@@ -92,6 +92,15 @@ def test_rows_that_repeat_by_chance_are_learnt():
     assert (trained(data, "dmbrc").predict(data.X)[0] == y).all()
 
 
+def test_a_common_row_is_on_one_side_of_the_cut_in_training_as_in_use():
+    data = generated(rows=1500)
+    data.X[::3] = 0  # Like empty documents.
+    model = trained(data.take(np.arange(750)), "dmbrc")
+    new = data.take(np.arange(750, 1500))
+    found = evaluate(new, model.predict(new.X)[0]).per_label
+    assert [label.fpr for label in found] == pytest.approx(model.rule.fpr, abs=0.1)
+
+
 def test_wide_sparse_data_is_never_made_dense():
     x = sparse_random(3000, 50_000, 4e-4, "csr", random_state=np.random.default_rng(0)).sign()
     data = as_dataset(

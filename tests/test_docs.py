@@ -1,4 +1,4 @@
-"""The manual's examples run: `sh`, `python` and `make` blocks. `bash` blocks install or need hosts."""
+"""The manual's examples run: `sh`, `python` and `make` blocks. `bash` blocks are not run."""
 
 import json
 import os

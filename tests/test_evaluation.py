@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 from sklearn import metrics as sk
-from support import MACHINES, arff, cross_validated, generated, mlimb, result, same, write
+from support import MACHINES, arff, cross_validated, generated, mlimb, result, write
 
 from mlimb_cli import as_dataset, evaluate, load, load_model
 from mlimb_cli.evaluation import crossval
@@ -135,7 +135,10 @@ def model():
 
 
 def test_attributes_match_by_name_and_values_by_text(model):
-    header = "@relation u\n@attribute c {r,unused,p,q}\n@attribute b {1,0}\n@attribute id numeric\n@attribute x real\n@attribute a {0,1}\n@data\n"
+    header = (
+        "@relation u\n@attribute c {r,unused,p,q}\n@attribute b {1,0}\n"
+        "@attribute id numeric\n@attribute x real\n@attribute a {0,1}\n@data\n"
+    )
     write("u.arff", header + "p,0,7,1,1\nq,1,8,-1,0\n{3 2,4 1}\np,0,9,-2,0\n")
     done = mlimb(
         "evaluate", "u.arff", "--trained", model, "--format", "json", "--require", "hamming==0"

@@ -131,7 +131,7 @@ def test_no_rows(name, options):
 def test_what_a_format_cannot_hold_is_named():
     write("rich.arff", RICH)
     assert "unknown label" in mlimb("convert", "rich.arff", "-o", "t.libsvm", status=1).err
-    write("rich.arff", RICH.replace("1,?", "1,0").replace("?,0", "0,0"))
+    write("rich.arff", RICH.replace("\n1,?", "\n1,0").replace("\n?,0", "\n0,0"))
     assert "'s' were left out" in mlimb("convert", "rich.arff", "-o", "t.libsvm").err
     assert "mark of an oversampled file" in mlimb("resample", MACHINES, "-o", "t.csv").err
 

@@ -174,7 +174,7 @@ def test_powersets(spec, size):
         sets, classes = np.unique(data.Y[:, subset], axis=0, return_inverse=True)
         votes[:, subset] += sets[logistic(data.X, classes.ravel()).predict(new)]
         voters[subset] += 1
-    assert (trained(data, spec).predict(new)[0] == (votes / voters >= 0.5)).mean() > 0.99
+    assert (trained(data, spec).predict(new)[0] == (votes / voters > 0.5)).mean() > 0.99
 
 
 def test_rakel_covers_every_label_with_different_subsets():

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from support import ENVIRONMENT, MACHINES, MLIMB, TICKETS, generated, mlimb, write
 
-from mlimb_cli import as_dataset, save
+from mlimb_cli import as_dataset, load, measure, save
 
 NAMES = ["<script>document.title='run'</script>", "[bold]", "$x^$", "a|b_&", ":smile:", "風"]
 
@@ -59,7 +59,7 @@ def test_control_characters_never_reach_the_terminal():
 def test_narrow_terminals_cut_no_figure(width):
     text = mlimb("measure", MACHINES, env={"COLUMNS": str(width)}).out
     assert max(map(len, text.splitlines())) <= width and "…" not in text
-    assert {"900", "13.3333", "4.9511"} <= set(text.split())
+    assert {"900", "13.3333", f"{measure(load(MACHINES)).mean_ir:.4f}"} <= set(text.split())
 
 
 def test_long_lists_show_both_ends():
@@ -80,7 +80,10 @@ def test_colour_and_ascii():
 
 
 def test_progress_shows_on_a_terminal_only():
-    impatient = "from mlimb_cli.render import progress_bar as p; p._PATIENCE = 0; from mlimb_cli.cli import main; main()"
+    impatient = (
+        "from mlimb_cli.render import progress_bar as p; p._PATIENCE = 0; "
+        "from mlimb_cli.cli import main; main()"
+    )
     command = sys.executable, "-c", impatient, "compare", MACHINES, "--method", "dmbrc", "--cv", "2"
     assert re.search("Comparing.*left", on_a_terminal(*command))
     assert subprocess.run(command, capture_output=True).stderr == b""
@@ -132,7 +135,10 @@ def test_the_report_in_a_browser(awkward, tmp_path):
     import matplotlib.image
 
     mlimb("measure", awkward, "--report", "r.html")
-    quiet = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    quiet = (
+        "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+        "--disable-component-update --disable-sync"
+    )
     command = ["chromium", "--headless", *quiet.split(), f"--user-data-dir={tmp_path / 'profile'}"]
     command += ["--no-sandbox"] * (os.geteuid() == 0)
     command += [

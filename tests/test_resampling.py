@@ -116,7 +116,10 @@ def test_no_child_label_without_its_parent(method):
 
 
 def test_new_rows_keep_the_headers_spellings():
-    header = "@relation 't: -C 2'\n@attribute a {TRUE,FALSE}\n@attribute b {1,0}\n@attribute id string\n@attribute n integer\n@data\n"
+    header = (
+        "@relation 't: -C 2'\n@attribute a {TRUE,FALSE}\n@attribute b {1,0}\n"
+        "@attribute id string\n@attribute n integer\n@data\n"
+    )
     rows = "".join(f"{{1 {int(i < 3)},2 'row {i}',3 {10 * i}}},{{2}}\n" for i in range(12))
     after = load(written(resampled(read(header + rows), "mlsmote")[0], "out.arff"))
     assert after.Y[12:].tolist() == [[1, 1]] * 3 and after.weights[12:].tolist() == [2] * 3

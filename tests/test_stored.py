@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from support import ROOT, mlimb, same
+from support import ROOT, same
 
 from mlimb_cli import load, load_model
 from mlimb_cli.evaluation.store import Store

@@ -45,7 +45,7 @@ def seed_of(random_state: Any) -> int:
     return int(np.random.default_rng(random_state).integers(1 << 31))
 
 
-def _as_array(y: Any) -> Array:
+def label_array(y: Any) -> Array:
     with suppress(ValueError, TypeError):
         if is_frame(y):
             return y.astype("Float64").to_numpy(float, na_value=np.nan)
@@ -56,11 +56,11 @@ def _as_array(y: Any) -> Array:
 
 def label_cells(y: Any) -> Array:
     """1, 0, or UNKNOWN for -1 and NaN."""
-    y = _as_array(y)
+    y = label_array(y)
     if y.ndim != 2 or not y.shape[1] or y.dtype.kind not in "biuf":
         raise InputError(
-            f"y should be a 2d array of 0 and 1 with a column for each label, but has the shape "
-            f"{y.shape} and the type {y.dtype}",
+            f"Unknown label type: y should be a 2d array with a column of two classes for each "
+            f"label, but has the shape {y.shape} and the type {y.dtype}",
             "For lists of tags, see scikit-learn's MultiLabelBinarizer.",
         )
     positive, negative, unknown = y == 1, y == 0, (y == UNKNOWN) | (y != y)
@@ -205,7 +205,7 @@ def features_like(x: Any, data: Dataset) -> Any:
 
 def labels_like(y: Any, data: Dataset) -> Any:
     cells = data.Y
-    if data.labels.unknown is not None and not (_as_array(y) == UNKNOWN).any():
+    if data.labels.unknown is not None and not (label_array(y) == UNKNOWN).any():
         cells = np.where(cells == UNKNOWN, np.nan, cells)
     out = type(y)(cells, columns=y.columns).astype(y.dtypes) if is_frame(y) else _like(y, cells)
     remember(out, data.provenance)

@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mlimb_cli import parallel
-from mlimb_cli.api.arrays import as_dataset, is_frame, seed_of
+from mlimb_cli.api.arrays import as_dataset, is_frame, label_array, seed_of
 from mlimb_cli.api.estimator import Estimator, parameters
 from mlimb_cli.api.predictor import Predictor
 from mlimb_cli.dataset import Dataset
@@ -33,6 +33,14 @@ __all__ = [
 ]
 
 
+def _two_codes(y: Any) -> Array:
+    """Like scikit-learn, take any two whole numbers for negative and positive."""
+    cells = label_array(y)
+    codes = np.unique(cells) if cells.dtype.kind in "iuf" else np.empty(0)
+    recoded = len(codes) == 2 and codes[0] >= 0 and not (codes % 1).any()
+    return codes.astype(np.int64) if recoded else np.arange(2)
+
+
 class _Classifier(ClassifierMixin, Estimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -53,6 +61,9 @@ class _Classifier(ClassifierMixin, Estimator):
         chosen = recipe(self._spec(), self._flags())
         if y is None and not isinstance(X, Dataset):
             raise InputError("fit requires y to be passed, but the target y is None")
+        self._codes = _two_codes(y)
+        if self._codes[1] > 1:
+            y = label_array(y) == self._codes[1]
         data = as_dataset(self._validated(X, True), y, nominal=self.nominal, weights=sample_weight)
         with parallel.limit(self.n_jobs):
             model, outcomes = train(data, chosen, seed_of(self.random_state))
@@ -72,7 +83,7 @@ class _Classifier(ClassifierMixin, Estimator):
         """0 or 1 for each row and label."""
         predictor, X = self._predictor(X)
         with parallel.limit(self.n_jobs):
-            return predictor.predict(X)
+            return self._codes[predictor.predict(X)]
 
     def predict_proba(self, X: Any) -> Array:
         """Scores from 0 to 1. For DMBRC, CLR and RAkEL they rank rows but are no probabilities."""
@@ -143,10 +154,13 @@ class _ByNeighbours(_Classifier):
     scale: bool | None = None
 
 
+@parameters
 class MLkNN(_ByNeighbours):
     """Bayes' rule on the neighbours' labels."""
 
     spec = "mlknn"
+    _: KW_ONLY
+    count_self: bool | None = None
 
 
 class IBLR(_ByNeighbours):

@@ -13,8 +13,8 @@ from mlimb_cli.matrices import Array
 
 __all__ = ["IterativeStratifiedKFold", "psi_scorer"]
 
-# Minus psi, since scikit-learn maximises. A coin flip does well on it: watch another metric too.
 psi_scorer = make_scorer(psi_score, greater_is_better=False)
+psi_scorer.__doc__ = "Minus psi, since scikit-learn maximises. A coin flip does well on it."
 
 
 class IterativeStratifiedKFold(BaseCrossValidator):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -49,7 +50,7 @@ def measure(
     out.prepare(reading, files)
 
     def one(path: str) -> tuple[summary.Measures, dict[str, Any], tuple[str, ...], Picture]:
-        data = read_dataset(path, reading)
+        data = read_dataset(path, replace(reading, labels_only=True))
         extra = {}
         if labelsets:
             extra["top_labelsets"] = combinations.commonest_labelsets(data, labelsets)

@@ -30,7 +30,7 @@ QUICK = Suite(
 _LR = "br:penalty=l1,no-scale"
 _DT = "br:base=tree,min-leaf=50,max-features=sqrt,no-prune,no-scale"
 _MADRIGAL = {
-    "MLKNN": "mlknn:no-scale",
+    "MLKNN": "mlknn:count-self,no-scale",
     "LR": _LR,
     "DT": _DT,
     "DMBRC": "dmbrc:partition=kmeans,profiles=70,no-scale",

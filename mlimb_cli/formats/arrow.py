@@ -1,7 +1,8 @@
 """Between NumPy and pyarrow through buffers: `pa.array` imports pandas if it can."""
 
+import io
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias, cast
 
 import numpy as np
 import pyarrow as pa
@@ -86,3 +87,10 @@ def as_lines(rows: Column) -> bytes:
 def concatenated(columns: Sequence[Column]) -> Column:
     """Chunked columns, end to end."""
     return pa.concat_arrays([chunk for column in columns for chunk in column.chunks])
+
+
+def whole_file(file: BinaryIO) -> Any:
+    """A buffer that pyarrow owns. Its threads abort the process if they free Python's at exit."""
+    buffer = pa.allocate_buffer(file.seek(0, io.SEEK_END))
+    file.seek(0)
+    return buffer[: cast(io.BufferedIOBase, file).readinto(memoryview(buffer))]

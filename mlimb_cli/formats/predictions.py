@@ -122,17 +122,17 @@ def read_predictions(path: str, data: Dataset) -> Array:
         file = CsvFile(path, Reading())
         headless = file.names != names and None not in map(truth, file.names)
         if headless and len(file.names) == len(names):
-            columns = [column.combine_chunks() for column in file.table.columns]
-        elif absent := [name for name in names if name not in file.columns]:
+            columns = file.table.columns
+        elif absent := [name for name in names if name not in file.places]:
             raise InputError(
                 f"has no column for the labels {listed(absent)}",
                 "Give it a header with the labels' names, as `mlimb predict` does.",
             )
         else:
-            headless, columns = False, [file.columns[name] for name in names]
+            headless, columns = False, [file.table[file.places[name]] for name in names]
         decisions = np.zeros((file.table.num_rows + headless, len(names)), bool)
         for j, column in enumerate(columns):
-            texts, at = distinct_texts(column)
+            texts, at = distinct_texts(column.combine_chunks())
             meanings = [truth(text) for text in texts]
             if None in meanings:
                 wrong = meanings.index(None)

@@ -24,6 +24,8 @@ class Reading:
     # A model's labels, which need no declaration. `unlabelled` lets the file lack them.
     expected: tuple[str, ...] = ()
     unlabelled: bool = False
+    # The features will not be used, so a table need not read them.
+    labels_only: bool = False
     # Above 0: check every cell at once, and report up to this many faults.
     most_faults: int = 0
 

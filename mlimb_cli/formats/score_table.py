@@ -15,11 +15,11 @@ _MOST_METHODS = 200
 
 
 def _table(file: CsvFile, reading: Reading) -> tuple[list[str], Array]:
-    typer = Typer(file.columns, file.delimiter, reading)
-    first = next(iter(file.columns))
+    table = file.select(list(file.places))
+    typer, first = Typer(table, file.delimiter, reading, []), table.column_names[0]
     columns = {}
-    for name, column in file.columns.items():
-        attribute, values = typer.feature(name, column, ignored=name == first)
+    for name in table.column_names:
+        attribute, values = typer.feature(name, table[name].combine_chunks(), ignored=name == first)
         # The first column names the cases, unless it holds fractions like the others.
         if name == first and attribute.kind != "numeric":
             continue

@@ -37,7 +37,7 @@ MODELS = {
     "mlknn": Method(
         "models.knn:fit_mlknn",
         "Bayes' rule on the neighbours' labels",
-        {"neighbors": 10, "scale": True},
+        {"neighbors": 10, "count_self": False, "scale": True},
         "range",
     ),
     "iblr": Method(

@@ -79,7 +79,7 @@ class Alignment:
             by_number = (
                 {}
                 if self._data.source.declared and theirs.kind == "nominal"
-                else {_number(value): i for i, value in enumerate(ours.values)}
+                else {n: i for i, n in enumerate(map(_number, ours.values)) if not np.isnan(n)}
             )
             values = np.array(
                 [code.get(t, by_number.get(_number(t), _FOREIGN)) for t in texts], float

@@ -30,6 +30,6 @@ class Thresholded(Rule, kind="thresholded"):
 def fit(task: Task, threshold: float | str, **options: Any) -> Thresholded:
     base = Base(**options)
     if threshold == "f1":
-        scorer, probabilities = base.held_out(task)
-        return Thresholded(scorer, f1_thresholds(task, probabilities))
+        fitted = base.held_out(task)
+        return Thresholded(fitted.scorer, f1_thresholds(task, fitted.by_row(task)))
     return Thresholded(base.binary(task), np.full(task.y.shape[1], float(threshold)))

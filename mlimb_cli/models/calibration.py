@@ -37,12 +37,12 @@ def _platt(u: Array, positive: Array, weights: Array) -> tuple[Array, Array]:
 def calibrated(task: Task, fitted: HeldOut, balanced: bool) -> HeldOut:
     """Probabilities by Platt's method; for equally common classes if `balanced`."""
     holdout = task.holdout
-    observed = fitted.scores[holdout.observed]
+    observed, scores = fitted.scores[holdout.observed], fitted.by_row(task)
     mean, spread = observed.mean(axis=0), np.maximum(observed.std(axis=0), 1e-6)
     slope, offset = np.zeros((2, len(mean)))
     weights = (task.weights / task.weights.mean()).astype(np.float32)[:, None]
     for span in spans(len(mean), len(weights)):
-        u = (fitted.scores[holdout.unit, span] - mean[span]) / spread[span]
+        u = (scores[:, span] - mean[span]) / spread[span]
         y = holdout.y[:, span]
         slope[span], offset[span] = _platt(u, y == 1, weights * (y != UNKNOWN))
     slope = np.maximum(slope, 1e-2) / spread
@@ -63,7 +63,7 @@ def f1_thresholds(task: Task, probabilities: Array) -> Array:
     holdout, cuts = task.holdout, sigmoid(_GRID)
     curves = np.zeros((task.y.shape[1], len(cuts)))
     for j, y in enumerate(holdout.y.T):
-        bins = np.searchsorted(cuts, probabilities[holdout.unit, j])
+        bins = np.searchsorted(cuts, probabilities[:, j])
         hits, alarms = (
             np.bincount(bins, task.weights * (y == value), len(cuts) + 1)[::-1].cumsum()[::-1]
             for value in (1, 0)

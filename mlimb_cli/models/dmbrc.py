@@ -78,8 +78,8 @@ def _partition(task: Task, partition: str, options: dict[str, Any]) -> tuple[Sco
     if partition == "score":
         from mlimb_cli.models.blend import best_affordable
 
-        scorer, scores = best_affordable(task)
-        return scorer, scores[task.holdout.unit], task.holdout.y
+        fitted = best_affordable(task)
+        return fitted.scorer, fitted.by_row(task), task.holdout.y
     if partition == "kmeans":
         return *_kmeans(task, **options), task.y
     # With balanced class weights, a leaf's share of positives is p1 / (p1 + p0).

@@ -18,6 +18,15 @@ class HeldOut(NamedTuple):
     scorer: Scorer
     scores: Array  # For each unit of the task's holdout.
 
+    def by_row(self, task: Task) -> Array:
+        """What each training row would score if it were new."""
+        scores = self.scores[task.holdout.unit]
+        # New rows with recurring features all get the final model's one score, so a cut must not
+        # count on dividing them.
+        if len(rows := np.flatnonzero(task.holdout.recurring)):
+            scores[rows] = self.scorer.scores(task.z[rows])
+        return scores
+
 
 class Targets:
     """The labels as regression targets, one row per unit.

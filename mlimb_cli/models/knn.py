@@ -52,8 +52,8 @@ class Lookup(Scorer, kind="lookup"):
         return np.take_along_axis(self.table, z.astype(np.intp).clip(0, len(self.table) - 1), 0)
 
 
-def _training_votes(task: Task, neighbors: int) -> tuple[Array, int]:
-    near = nearest(task.z, neighbors)
+def _training_votes(task: Task, neighbors: int, count_self: bool = False) -> tuple[Array, int]:
+    near = nearest(task.z, neighbors, task.z if count_self else None)
     return _votes(csr(task.y == 1, dtype=np.float32), near), near.shape[1]
 
 
@@ -62,8 +62,8 @@ def _rule(task: Task, k: int, output: Scorer) -> Thresholded:
     return Thresholded(scorer, np.full(task.y.shape[1], 0.5))
 
 
-def fit_mlknn(task: Task, neighbors: int) -> Thresholded:
-    votes, k = _training_votes(task, neighbors)
+def fit_mlknn(task: Task, neighbors: int, count_self: bool) -> Thresholded:
+    votes, k = _training_votes(task, neighbors, count_self)
     cells = (votes.astype(np.intp) * votes.shape[1] + np.arange(votes.shape[1])).ravel()
     totals = task.class_weights()
     joint = []

@@ -14,8 +14,8 @@ from mlimb_cli.models.scorers import CERTAIN, Linear, sigmoid, softmax
 
 _NEWTON_STEPS = 60
 _CG_STEPS = 200
-_TOLERANCE = 1e-3  # On the Newton decrement, in units of log likelihood.
-_LIBLINEAR = threading.Lock()  # Its random state is a global.
+_TOLERANCE = 1e-2  # On the Newton decrement, in units of log likelihood.
+_LIBLINEAR = threading.Lock()  # Its random state is a global: scikit-learn/scikit-learn#8410.
 
 
 class Design:
@@ -26,10 +26,12 @@ class Design:
         # A sparse matrix is centred implicitly, in the products.
         self._pending = (self.mean if is_sparse(z) else 0 * self.mean).astype(np.float32)
         self._z = (z if is_sparse(z) else z - self.mean).astype(np.float32)
+        # SciPy multiplies by a matrix in columns about twice as fast as by one in rows.
+        self._by_column = self._z.tocsc() if is_sparse(z) else self._z
         self._squares = mapped(self._z, lambda values, _: values**2)
 
     def times(self, theta: Array) -> Array:
-        margins = self._z @ theta[:-1]
+        margins = self._by_column @ theta[:-1]
         margins += theta[-1] - self._pending @ theta[:-1]
         return margins
 
@@ -93,12 +95,11 @@ def _newton_direction(
     curvature = weights * p * (1 - p)
     diagonal = design.diagonal(curvature)
     # Damping the diagonal suits sparse features, whose rare columns it would overcorrect.
-    scale = 1 / (ridge + 1e-6 + 0.1 * diagonal)
-    scale[-1] = 1 / (diagonal[-1] + 1e-6)
+    scale = 1 / (ridge + 1e-6 + 0.03 * diagonal)
     direction, residual = np.zeros_like(gradient), -gradient
     search = scale * residual
     size = loss.total(residual * search)
-    goal = 0.03 * size
+    goal = 0.1 * size
     for _ in range(_CG_STEPS):
         if not (running := size > goal).any():
             break

@@ -52,6 +52,8 @@ def _informative(data: Dataset) -> Dataset:
         )
     useful = (data.Y != UNKNOWN).any(axis=1)
     if data.weights is not None:
+        if not data.weights.any():
+            raise InputError("every row's weight is zero", "Give some rows weight.", data.name)
         useful &= data.weights > 0
     if not useful.any():
         raise InputError("no row has a known label", "Train on labelled rows.", data.name)

@@ -41,14 +41,14 @@ class Powerset(Rule, kind="powerset"):
         chosen = csr((np.ones(best.size), best.ravel(), bounds), scores.shape)
         votes = (chosen @ csr(self.labelsets)).toarray() / np.maximum(self.voters, 1)
         if best.shape[1] > 1:
-            return votes >= 0.5, votes
+            return votes > 0.5, votes
         # One member's votes are all 0 or 1, so rank by its classes' probabilities instead.
         p = (
             softmax(scores)
             if self.margins
             else scores / scores.sum(axis=1, keepdims=True).clip(1e-30)
         )
-        return votes >= 0.5, (p @ self.labelsets).clip(0, 1)
+        return votes > 0.5, (p @ self.labelsets).clip(0, 1)
 
 
 def _fit(task: Task, subsets: list[tuple[int, ...]], base: Base) -> Powerset:

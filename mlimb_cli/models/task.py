@@ -9,6 +9,8 @@ from mlimb_cli.labels import UNKNOWN
 from mlimb_cli.matrices import Array, Matrix, csr, dense, is_sparse, row_hashes
 from mlimb_cli.provenance import Provenance
 
+_RECURRING = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Task:
@@ -47,15 +49,21 @@ class Holdout:
 
     `children[g, h]` is non-zero if unit h was made from unit g, and so must leave with it.
     `y` is what held-out scores are judged against: UNKNOWN wherever a row was not observed.
+    `recurring` marks the rows whose features are so common that new rows will have them too.
     """
 
     def __init__(self, task: Task) -> None:
         count, provenance = len(task.y), task.provenance
         added = np.zeros(count, bool) if provenance.added is None else provenance.added
         self.first, self.unit = _units(row_hashes(task.z.astype(np.float32)))
+        self.recurring = np.bincount(self.unit, ~added)[self.unit] >= _RECURRING
         if len(self.first) < (~added).sum() and _repeats_are_chance(task.z, self.first):
             # New rows will repeat these too, so holding out all repeats would understate the model.
             self.first, self.unit = _units(np.where(added, self.first[self.unit], np.arange(count)))
+        elif self.recurring.any():
+            # Copies agree in their labels. Rows that do not, like empty documents, are no copies.
+            differs = (task.y != task.y[self.first[self.unit]]).any(axis=1) & ~added
+            self.recurring &= np.bincount(self.unit, differs)[self.unit] > 0
         self.size = len(self.first)
         self.members = csr((task.weights, (self.unit, np.arange(count))), (self.size, count))
         self.y = np.where(added[:, None], UNKNOWN, task.y).astype(np.int8)

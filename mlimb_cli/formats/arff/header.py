@@ -93,6 +93,8 @@ def _attribute(tokens: list[str]) -> Attribute:
         raise InputError("an attribute needs a name and a type", "Write @attribute NAME TYPE.")
     name, kind, *rest = tokens
     name, weight = unquote(name), ""
+    if not rest and kind in ("numeric", "real"):  # Most attributes of a very wide file.
+        return Attribute(name)
     if rest[-3::2] == ["{", "}"]:
         weight, rest = rest[-2], rest[:-3]
     if kind == "{":

@@ -14,7 +14,6 @@ PADDING = b" " * 8  # Lets eight bytes be loaded from any token's start.
 
 _LF, _CR, _SPACE, _COMMA, _PERCENT, _BACKSLASH, _OPEN, _CLOSE, _SINGLE, _DOUBLE = b"\n\r ,%\\{}'\""
 _LOW_BYTES = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
-_ZEROS = np.uint64(0x3030303030303030)
 _BYTES = [bytes([byte]) for byte in range(256)]
 
 
@@ -124,27 +123,33 @@ class Block:
     def line(self, line: int) -> bytes:
         return self.data[self.breaks[line] + 1 : self.breaks[line + 1]]
 
-    def _words(self, starts: Array) -> Array:
-        """The eight bytes from each start, as one little-endian integer."""
-        return np.ndarray(len(self.data) - 7, "<u8", self.data, strides=(1,))[starts]
+    def _words(self, starts: Array, size: int = 8) -> Array:
+        """The `size` bytes from each start, as one little-endian integer."""
+        return np.ndarray(len(self.data) - 7, f"<u{size}", self.data, strides=(1,))[starts]
 
-    def indices(self, tokens: Array) -> Array:
-        """The tokens as whole numbers of up to eight digits; huge for any other token."""
+    def indices(self, tokens: Array, stop: int) -> Array:
+        """The tokens as whole numbers; at least `stop` for one that is not plainly below that."""
+        size = 4 if stop <= 10_000 else 8
         starts = self.starts[tokens]
-        spare = 8 - (self.ends[tokens] - starts)
+        digits = self._words(starts, size)
+        starts -= self.ends[tokens]
+        spare = starts.astype(digits.dtype) + size  # It wraps around for a token that is too long.
+
+        def repeated(pattern: bytes) -> int:
+            return int.from_bytes(pattern * (size // len(pattern)), "little")
+
+        digits ^= repeated(b"0")
         # Shifting drops the bytes after the token and leaves zeros as its leading digits.
-        digits = (self._words(starts) ^ _ZEROS) << (np.maximum(spare, 0) << 3).view(np.uint64)
-        wrong = ((digits + 0x7676767676767676) | digits) & 0x8080808080808080 != 0
-        for scale, shift, mask in (
-            (10, 8, 0x00FF00FF00FF00FF),
-            (100, 16, 0x0000FFFF0000FFFF),
-            (10000, 32, 0x00000000FFFFFFFF),
-        ):
-            digits *= (scale << shift) + 1
-            digits >>= shift
-            digits &= mask
-        digits[wrong | (spare < 0)] = 1 << 40
-        return digits.view(np.int64)
+        digits <<= spare << 3
+        wrong = ((digits + repeated(b"\x76")) | digits) & repeated(b"\x80") != 0
+        wrong |= spare >= size
+        # Each step merges neighbouring groups of digits: into pairs, then fours, then eights.
+        for group in (1, 2, 4)[: size.bit_length() - 1]:
+            digits *= (10**group << 8 * group) + 1
+            digits >>= 8 * group
+            digits &= repeated(b"\xff" * group + b"\0" * group)
+        digits[wrong] = stop
+        return digits.astype(np.intp)
 
     def distinct(self, tokens: Array) -> tuple[list[bytes], Array]:
         """A list of texts that has every token's, and each token's position in it."""

@@ -106,12 +106,16 @@ class ArffSource(Source):
     def lines(self, rows: Array) -> list[int]:
         return self._lines_at(self._starts[rows].tolist())
 
-    def check_cells(self, most_faults: int) -> None:
-        """Convert every cell, only to raise up to `most_faults` faults."""
-        attributes, labels = self.schema.attributes, self.schema.labels
-        reader = RowReader(attributes, range(len(attributes)), np.float64, labels, most_faults)
-        for _ in self._scan(reader, lambda offset, rows: None):
-            pass
+    def scan_all(self, most_faults: int) -> tuple[Labels, Array | None]:
+        """As `scan_labels`, but load the features too, and raise up to `most_faults` faults."""
+        try:
+            scanned, _ = self.scan_labels(), self.matrix
+        except InputError:
+            attributes, labels = self.schema.attributes, self.schema.labels
+            reader = RowReader(attributes, range(len(attributes)), np.float64, labels, most_faults)
+            list(self._scan(reader, lambda offset, rows: None))
+            raise
+        return scanned
 
     def scan_labels(self) -> tuple[Labels, Array | None]:
         """Check every row's shape and label cells. Gives the labels and the row weights."""
@@ -254,9 +258,9 @@ def read(path: str, reading: Reading) -> Dataset:
             path, header.relation, header.attributes, marks, reading, header.outputs
         )
         source = ArffSource(file, display_name(path), schema, header.end)
-        if reading.most_faults:
-            source.check_cells(reading.most_faults)
-        labels, weights = source.scan_labels()
+        labels, weights = (
+            source.scan_all(reading.most_faults) if reading.most_faults else source.scan_labels()
+        )
     except BaseException:
         file.close()
         raise

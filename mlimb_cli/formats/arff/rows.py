@@ -139,7 +139,7 @@ class RowReader:
         tokens = ranges(block.first[lines], pairs, step=2)
         lines = np.repeat(lines, pairs)
         width = len(self._attributes)
-        columns = block.indices(tokens)
+        columns = block.indices(tokens, width)
         if columns.max(initial=0) >= width:
             block.odd[lines[columns >= width]] = True
             columns = np.minimum(columns, width - 1)

@@ -1,14 +1,15 @@
 """The cells of a CSV file as people save it: its delimiter, its header, and rows of text."""
 
+import codecs
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +26,8 @@ from mlimb_cli.formats.tables.columns import RowError
 from mlimb_cli.matrices import Array
 
 _SAMPLE_RECORDS = 60
-_EXCEL_DELIMITER = re.compile(rb'"?sep=(.)"?[,;\t]*(?:\r|\n)', re.IGNORECASE)
+_CHUNK = 1 << 18
+_EXCEL_DELIMITER = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*[\r\n]', re.IGNORECASE)
 
 
 class Record(NamedTuple):
@@ -38,23 +40,46 @@ class Record(NamedTuple):
         return sum(bool(field.strip()) for field in self.fields)
 
 
+def _quotes(file: BinaryIO) -> tuple[int, bool]:
+    """Check the text. Gives the number of quotes, and whether a space precedes any."""
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    quotes, spaced, unbroken, tail = 0, False, 0, b""
+    try:
+        while chunk := file.read(_CHUNK):
+            if not chunk.isascii() or decoder.getstate()[0]:
+                decoder.decode(chunk)
+            unbroken = 0 if b"\n" in chunk or b"\r" in chunk else unbroken + len(chunk)
+            if unbroken > limits.LINE_BYTES - 2 * _CHUNK:
+                raise ValueError
+            if b'"' in chunk:
+                quotes += chunk.count(b'"')
+                spaced = spaced or b' "' in tail + chunk
+            tail = chunk[-1:]
+        decoder.decode(b"", final=True)
+    except ValueError:
+        for _ in text_lines(file):  # Raises at the line that is too long or not UTF-8.
+            pass
+        return 1, True
+    return quotes, spaced
+
+
 class CsvFile:
-    """`table` has the cells as text, untrimmed, without the rows that are empty."""
+    """Cells are text, untrimmed. Rows that are empty are left out."""
 
     def __init__(self, path: str, reading: Reading) -> None:
         with open_input(path, reading.encoding) as file:
-            self._data = file.read().removeprefix(b"\xef\xbb\xbf")
-            if b"\0" in self._data[:100]:
+            head = file.read(100)
+            if b"\0" in head:
                 raise undecodable()
-            if not self._data.isascii() or b"\n" not in self._data[: limits.LINE_BYTES]:
-                for _ in text_lines(file):  # Raises at a line that is too long or not UTF-8.
-                    pass
+            file.seek(0)
+            self._quotes, self._spaced_quotes = _quotes(file)
+            self._data = arrow.whole_file(file)[3 * head.startswith(codecs.BOM_UTF8) :]
         csv.field_size_limit(limits.LINE_BYTES)
-        declared = _EXCEL_DELIMITER.match(self._data)
+        declared = _EXCEL_DELIMITER.match(head.removeprefix(codecs.BOM_UTF8))
         self._skip = max(bool(declared), (reading.header_line or 1) - 1)
         self.delimiter = (
             reading.delimiter
-            or (declared[1].decode("latin-1") if declared else None)
+            or (declared[1].decode() if declared and declared[1] != b'"' else None)
             or max("\t,;|" if reading.input_format == "tsv" else ",;\t|", key=self._regularity)
         )
         sample = list(islice(self._records(self.delimiter, self._skip), _SAMPLE_RECORDS))
@@ -64,34 +89,52 @@ class CsvFile:
             self.header = Record(0, self._skip, [f"column{i + 1}" for i in range(_width(sample))])
         else:
             self.header = sample[0] if reading.header_line else _below_titles(sample)
-        fields = [field.strip() for field in self.header.fields]
-        limits.check_attributes(len(fields))
-        body = [record for record in sample if record.line > self.header.line]
-        quick = self._quickly(len(fields), _width(body))
-        self.table = self._slowly(fields) if quick is None else quick
-        self.names = list(map(unguarded, fields))
+        self.names = [unguarded(field.strip()) for field in self.header.fields]
+        limits.check_attributes(len(self.names))
 
     @cached_property
-    def columns(self) -> dict[str, arrow.Column]:
-        """By name. One without a name is numbered, or left out if it is empty."""
-        columns = {}
-        for i, (name, column) in enumerate(zip(self.names, self.table.columns, strict=True)):
-            if name in columns:
+    def places(self) -> dict[str, int]:
+        """Each column's position by name. One without a name is numbered, or left out if empty."""
+        places = {}
+        for i, name in enumerate(self.names):
+            if name in places:
                 raise InputError(
                     f"two columns are named {shown(name)}",
                     "Rename one. If this is not the header, pass --header-line N (0 for none).",
                     line=self.header.line,
                 )
-            if name or not _blank(column).all():
-                columns[name or f"column{i + 1}"] = column.combine_chunks()
-        return columns
+            if name or not _blank(self.table[i]).all():
+                places[name or f"column{i + 1}"] = i
+        return places
+
+    @cached_property
+    def table(self) -> pa.Table:
+        table = self._quickly(range(len(self.names)))
+        if table is None:
+            return self._slowly()
+        empty = _empty_rows(table)
+        return table.take(arrow.from_numpy(np.flatnonzero(~empty))) if empty.any() else table
+
+    def select(self, names: Sequence[str]) -> pa.Table:
+        """Some columns, without the cost of the others if that can be avoided."""
+        places = [self.places[name] for name in names]
+        if "table" not in self.__dict__ and 0 < len(places) < len(self.names):
+            table = self._quickly(places)
+            if table is not None and not _empty_rows(table).any():
+                return table.rename_columns(names)
+        return self.table.select(places).rename_columns(names) if names else self.table.select([])
+
+    def _lines(self, encoding: str) -> io.TextIOWrapper:
+        return io.TextIOWrapper(pa.BufferReader(self._data), encoding, newline="")
 
     def _records(self, delimiter: str, skip: int, strict: bool = False) -> Iterator[Record]:
         """The records that hold anything, after `skip` lines."""
-        lines = io.TextIOWrapper(io.BytesIO(self._data), "utf-8", newline="")
         # Stray spaces after a closing quote would offend the strict reader.
-        after_quote = re.compile(rf'" +(?={re.escape(delimiter)}|\r|$)')
-        tidy = (after_quote.sub('"', line) for line in islice(lines, skip, None))
+        after_quote = re.compile(
+            rf'(?<=[^"{re.escape(delimiter)} ])" +(?={re.escape(delimiter)}|\r|$)'
+        )
+        lines = islice(self._lines("utf-8"), skip, None)
+        tidy = (after_quote.sub('"', line) if '" ' in line else line for line in lines)
         reader = csv.reader(tidy, delimiter=delimiter, skipinitialspace=True, strict=strict)
         done = skip
         try:
@@ -107,46 +150,54 @@ class CsvFile:
             ) from None
 
     def _regularity(self, delimiter: str) -> tuple[float, int]:
-        """The share of records that a delimiter cuts into equally many fields, and that number."""
+        """The share of records that a delimiter cuts into equally many fields, and that number.
+
+        A decimal comma or a separator of tags loses on the header, which lacks it.
+        """
         sample = list(islice(self._records(delimiter, self._skip), _SAMPLE_RECORDS))
         width = _width(sample)
         if width < 2:
             return 0, 0
-        # A delimiter that the header lacks is a decimal comma or separates tags.
+        # A trailing delimiter may add a field.
         regular = [record for record in sample if abs(len(record.fields) - width) <= (width > 2)]
         return len(regular) / len(sample), width
 
-    def _quickly(self, named: int, width: int) -> pa.Table | None:
+    def _quickly(self, places: Sequence[int]) -> pa.Table | None:
         """Read with pyarrow, or give None if the rows are irregular in any way."""
-        data = self._data
-        if width < 2 or width != named:
+        if len(self.names) < 2 or self._quotes % 2:
             return None
-        if b'"' in data and (data.count(b'"') % 2 or self.delimiter.encode() + b' "' in data):
-            return None
-        lines = io.TextIOWrapper(io.BytesIO(data), "latin-1", newline="")
-        start = sum(map(len, islice(lines, self.header.last_line)))
-        names = [str(i) for i in range(width)]
+        start = sum(map(len, islice(self._lines("latin-1"), self.header.last_line)))
+        names = [str(i) for i in range(len(self.names))]
+        wanted = [names[i] for i in places]
         try:
             table = pyarrow.csv.read_csv(
-                pa.py_buffer(data)[start:],
+                pa.BufferReader(self._data[start:]),
                 pyarrow.csv.ReadOptions(
-                    column_names=names, block_size=1 << 23, use_threads=parallel.available() > 1
+                    column_names=names,
+                    block_size=max(1 << 20, 4096 * len(names)),
+                    use_threads=parallel.available() > 1,
                 ),
-                pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=b'"' in data),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.delimiter, newlines_in_values=self._quotes > 0
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(wanted, pa.large_string()),
+                    include_columns=wanted,
+                    check_utf8=False,
+                ),
             )
         except pa.ArrowInvalid:
             return None
-        empty = np.ones(table.num_rows, bool)
-        for column in table.columns:
-            if not (empty := empty & _blank(column)).any():
-                return table
-        return table.take(arrow.from_numpy(np.flatnonzero(~empty)))
+        # To pyarrow, a quote after a space is part of the cell.
+        for column in table.columns if self._spaced_quotes else ():
+            if pc.any(pc.match_substring_regex(column, '^ +"')).as_py():
+                return None
+        return table
 
-    def _slowly(self, names: list[str]) -> pa.Table:
-        width = len(names)
-        needed = max(i + 1 for i, name in enumerate(names) if name)
-        columns: list[list[str]] = [[] for _ in names]
+    def _slowly(self) -> pa.Table:
+        width = len(self.names)
+        needed = max(i + 1 for i, name in enumerate(self.names) if name)
+        columns: list[list[str]] = [[] for _ in self.names]
         for line, _, fields in self._records(self.delimiter, self.header.last_line, strict=True):
             if len(fields) < needed or any(field.strip() for field in fields[width:]):
                 raise InputError(
@@ -158,7 +209,7 @@ class CsvFile:
                 )
             for column, field in zip(columns, fields + [""] * width, strict=False):
                 column.append(field)
-        return pa.table([arrow.strings(column) for column in columns], [*map(str, range(width))])
+        return pa.Table.from_arrays(list(map(arrow.strings, columns)), [*map(str, range(width))])
 
     @contextmanager
     def locating(self) -> Iterator[None]:
@@ -175,9 +226,16 @@ class CsvFile:
 
 
 def _blank(column: arrow.Column) -> Array:
-    return ~arrow.flags(
-        pc.binary_length(pc.utf8_trim_whitespace(column.combine_chunks())).cast("bool")
-    )
+    sizes = pc.binary_length(pc.utf8_trim_whitespace(column)).combine_chunks()
+    return arrow.to_numpy(sizes, np.int64) == 0
+
+
+def _empty_rows(table: pa.Table) -> Array:
+    empty = np.ones(table.num_rows, bool)
+    for column in table.columns:
+        if not (empty := empty & _blank(column)).any():
+            break
+    return empty
 
 
 def _width(records: list[Record]) -> int:
@@ -186,7 +244,7 @@ def _width(records: list[Record]) -> int:
 
 
 def _below_titles(sample: list[Record]) -> Record:
-    """The first record that is not a title or a comment: those fill at most half of the columns."""
+    """The first record that is no title or comment. A title fills at most half of the columns."""
     most = max(record.filled for record in sample)
     for record in sample:
         is_comment = record.fields[0].startswith("#") and len(record.fields) != _width(sample)

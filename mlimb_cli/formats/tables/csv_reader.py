@@ -1,8 +1,10 @@
 """A CSV or TSV file as a data set."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from mlimb_cli.dataset import Dataset
 from mlimb_cli.errors import InputError, listed
@@ -10,15 +12,27 @@ from mlimb_cli.formats.marks import Marks
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.tables.csv_cells import CsvFile
 from mlimb_cli.formats.tables.csv_types import Typer
-from mlimb_cli.formats.tables.table import TableSource, table_dataset
+from mlimb_cli.formats.tables.table import TableSource, Typing, table_dataset
 from mlimb_cli.formats.truth import truth
 from mlimb_cli.matrices import Array
 
 
 class CsvSource(TableSource):
-    def __init__(self, file: CsvFile, format: str) -> None:
-        super().__init__(file.table, format)
-        self.file = file
+    def __init__(self, file: CsvFile, reading: Reading) -> None:
+        self.file, self._reading, self.format = file, reading, str(reading.input_format)
+        self.names = list(file.places)
+        self.notes: list[str] = []
+
+    @property
+    def table(self) -> pa.Table:
+        return self.file.table
+
+    def select(self, names: Sequence[str]) -> pa.Table:
+        return self.file.select(names)
+
+    def typing(self, features: Sequence[str]) -> Typing:
+        table = self.select(features)
+        return Typer(table, self.file.delimiter, self._reading, self.notes).feature
 
     def lines(self, rows: Array) -> list[int]:
         return np.array(self.file.lines(), int)[rows].tolist()
@@ -26,18 +40,17 @@ class CsvSource(TableSource):
 
 def read(path: str, reading: Reading) -> Dataset:
     file = CsvFile(path, reading)
-    source = CsvSource(file, str(reading.input_format))
-    typer = Typer(file.columns, file.delimiter, reading)
-    notes = []
-    if not file.names[0] and "column1" in file.columns:
+    row_names = not file.names[0] and "column1" in file.places
+    if row_names:
         # pandas and R save their row numbers so, and a model must not learn from those.
         reading = replace(reading, ignore=(*reading.ignore, "column1"))
-        notes.append("the first column has no name, so it is taken for row names and ignored")
+    source = CsvSource(file, reading)
     with file.locating():
-        data = table_dataset(path, source, file.columns, reading, Marks(), typer.feature)
+        data = table_dataset(path, source, reading, Marks())
     if not source.tagged:
         _check_label_columns(data, file, reading)
-    return replace(data, notes=(*data.notes, *notes, *sorted(typer.notes)))
+    notes = ["the first column has no name, so it is taken for row names and ignored"] * row_names
+    return replace(data, notes=(*data.notes, *notes, *sorted(source.notes)))
 
 
 def _check_label_columns(data: Dataset, file: CsvFile, reading: Reading) -> None:

@@ -42,17 +42,15 @@ _CODE = re.compile(r"0\d+|\d{16,}")  # As a number it would lose zeros or digits
 class Typer:
     """Types the columns of one file, which has one decimal mark."""
 
-    def __init__(self, table: dict[str, arrow.Column], delimiter: str, reading: Reading) -> None:
+    def __init__(self, table: pa.Table, delimiter: str, reading: Reading, notes: list[str]) -> None:
         self._missing = missing_words(reading)
         self._absent = {"", "?", *(word.strip() for word in reading.missing)}
-        self._nominal = set(matching(reading.nominal, list(table), "--nominal"))
-        self._delimiter = delimiter
+        self._nominal = set(matching(reading.nominal, table.column_names, "--nominal"))
+        self._delimiter, self._notes = delimiter, notes
         self._custom_missing = bool(reading.missing)
-        others = {*self._nominal, *reading.ignore, *reading.label_names, reading.tags}
-        self._decimal = reading.decimal or _decimal_mark(
-            column for name, column in table.items() if name not in others
-        )
-        self.notes: list[str] = []
+        others = {*self._nominal, *reading.ignore}
+        named = zip(table.column_names, table.columns, strict=True)
+        self._decimal = reading.decimal or _decimal_mark(c for n, c in named if n not in others)
 
     def feature(self, name: str, column: arrow.Column, ignored: bool) -> Feature:
         if name not in self._nominal and (values := self._plain_numbers(column)) is not None:
@@ -66,7 +64,7 @@ class Typer:
         if known and all(map(_ISO_DATE.fullmatch, known)) and (dates := self._dates(name, found)):
             return Feature(dates.attribute, dates.values[positions])
         if known and all(map(_OTHER_DATE.fullmatch, known)):
-            self.notes.append(
+            self._notes.append(
                 f"{shown(name)} was read as text: only ISO 8601 dates are unambiguous"
             )
             return columns.string(name, texts, positions)

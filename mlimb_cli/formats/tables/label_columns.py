@@ -24,8 +24,10 @@ def is_list(column: arrow.Column) -> bool:
 
 
 def label_cells(name: str, column: arrow.Column, missing: Collection[str]) -> Array:
-    texts, positions = (
-        ([], np.full(len(column), -1)) if pa.types.is_null(column.type) else distinct_texts(column)
+    if pa.types.is_nested(column.type):
+        raise InputError(f"{shown(name)} is no 0/1 column", "If it lists tags, pass --tags NAME.")
+    texts, positions = distinct_texts(
+        column.cast(pa.int8()) if pa.types.is_null(column.type) else column
     )
     meanings = []
     for at, text in enumerate(texts):

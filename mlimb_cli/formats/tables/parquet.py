@@ -1,12 +1,15 @@
 """Parquet, with our marks in the file's metadata."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mlimb_cli import parallel
 from mlimb_cli.dataset import Dataset
 from mlimb_cli.errors import InputError
 from mlimb_cli.formats import arrow
@@ -15,7 +18,7 @@ from mlimb_cli.formats.marks import Marks, attribute_marks, mark, row_marks, sum
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import open_input
 from mlimb_cli.formats.tables.columns import Feature, typed_feature
-from mlimb_cli.formats.tables.table import TableSource, table_dataset
+from mlimb_cli.formats.tables.table import TableSource, Typing, table_dataset
 from mlimb_cli.formats.writing import Writing
 from mlimb_cli.matrices import Array, Matrix, dense, spans
 from mlimb_cli.schema import Attribute
@@ -35,30 +38,60 @@ def marks_of(path: str) -> Marks:
         return Marks()
 
 
+@contextmanager
+def _decoding() -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"is not readable Parquet ({error})", "Is the file whole?") from None
+
+
+class ParquetSource(TableSource):
+    format = "parquet"
+
+    def __init__(self, path: str, reading: Reading) -> None:
+        with open_input(path, None) as file, _decoding():
+            self._file = pq.ParquetFile(pa.BufferReader(arrow.whole_file(file)))
+            schema = self._file.schema_arrow
+        if len(set(schema.names)) < len(schema.names):
+            raise InputError("two columns have the same name", "Rename one of them.")
+        self.marks, self._reading = _marks(schema), reading
+        self.weights = [name for name in self.marks.names("weights") if name in schema.names]
+        # pandas stores its row numbers under the first of these names.
+        self.names = [n for n in schema.names if n not in ("__index_level_0__", *self.weights)]
+
+    def _read(self, names: Sequence[str] | None) -> pa.Table:
+        with _decoding():
+            return self._file.read(names, parallel.available() > 1).unify_dictionaries()
+
+    @cached_property
+    def table(self) -> pa.Table:
+        return self._read(None)
+
+    def select(self, names: Sequence[str]) -> pa.Table:
+        return (self._read(names) if self._reading.labels_only else self.table).select(names)
+
+    def typing(self, features: Sequence[str]) -> Typing:
+        declared = {attribute.name: attribute for attribute in self.marks.attributes()}
+        nominal = set(matching(self._reading.nominal, features, "--nominal"))
+
+        def feature(name: str, column: arrow.Column, ignored: bool) -> Feature:
+            column = column.dictionary_encode() if name in nominal else column
+            return typed_feature(name, column, declared.get(name))
+
+        return feature
+
+
 def read(path: str, reading: Reading) -> Dataset:
-    with open_input(path, None) as file:
-        try:
-            table = pq.ParquetFile(file).read().unify_dictionaries()
-        except (pa.ArrowException, OSError) as error:
-            raise InputError(f"is not readable Parquet ({error})", "Is the file whole?") from None
-    marks = _marks(table.schema)
-    columns = {name: table.column(i).combine_chunks() for i, name in enumerate(table.column_names)}
-    if len(columns) < table.num_columns:
-        raise InputError("two columns have the same name", "Rename one of them.")
-    columns.pop("__index_level_0__", None)  # pandas' row numbers.
-    weights = [arrow.floats(columns.pop(n)) for n in marks.names("weights") if n in columns]
-    if weights and not (np.isfinite(weights[0]) & (weights[0] >= 0)).all():
+    source = ParquetSource(path, reading)
+    data = table_dataset(path, source, reading, source.marks)
+    if not source.weights:
+        return data
+    with _decoding():
+        weights = arrow.floats(source.single(source.weights[0]))
+    if not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError("a row weight is missing or negative", "Correct the column of weights.")
-    declared = {attribute.name: attribute for attribute in marks.attributes()}
-    nominal = set(matching(reading.nominal, list(columns), "--nominal"))
-
-    def feature(name: str, column: arrow.Column, ignored: bool) -> Feature:
-        column = column.dictionary_encode() if name in nominal else column
-        return typed_feature(name, column, declared.get(name))
-
-    source = TableSource(table, "parquet")
-    data = table_dataset(path, source, columns, reading, marks, feature)
-    return replace(data, weights=weights[0] if weights else None)
+    return replace(data, weights=weights)
 
 
 def losses(data: Dataset) -> list[str]:

@@ -1,7 +1,8 @@
 """A table as a data set: what CSV and Parquet have in common."""
 
 import os
-from collections.abc import Callable, Collection
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 
 from mlimb_cli import limits, parallel
 from mlimb_cli.dataset import Dataset, Source
-from mlimb_cli.errors import InputError, listed, shown
+from mlimb_cli.errors import InputError, listed
 from mlimb_cli.formats import arrow
 from mlimb_cli.formats.declarations import declare, matching
 from mlimb_cli.formats.marks import Marks
@@ -24,6 +25,8 @@ from mlimb_cli.schema import Attribute, Schema, label_attribute
 
 _MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
 
+Typing = Callable[[str, arrow.Column, bool], Feature]  # A name, its column, and if it is ignored.
+
 
 def missing_words(reading: Reading) -> frozenset[str]:
     """What stands for a missing number or label, in lower case."""
@@ -31,14 +34,23 @@ def missing_words(reading: Reading) -> frozenset[str]:
 
 
 class TableSource(Source):
-    """Keeps the table as it was read, so that rows can be written back unchanged."""
-
     sparse = False
     declared = False
+    names: list[str]  # The columns that are features or labels.
+    features: list[Feature]
 
-    def __init__(self, table: pa.Table, format: str) -> None:
-        self.table, self.format = table, format
-        self.features: list[Feature] = []
+    @property
+    @abstractmethod
+    def table(self) -> pa.Table:
+        """Every column as it was read, so that rows can be written back unchanged."""
+
+    @abstractmethod
+    def select(self, names: Sequence[str]) -> pa.Table:
+        """Some columns, without reading the others if `table` has not done so."""
+
+    @abstractmethod
+    def typing(self, features: Sequence[str]) -> Typing:
+        """How the given columns become features."""
 
     @cached_property
     def matrix(self) -> Matrix:
@@ -47,82 +59,82 @@ class TableSource(Source):
     def text(self, column: int) -> Array:
         return self.features[column].values
 
+    def single(self, name: str) -> arrow.Column:
+        return self.select([name])[0].combine_chunks()
 
-def _tag_column(columns: dict[str, arrow.Column], reading: Reading) -> str | None:
+
+def _tag_column(source: TableSource, reading: Reading) -> str | None:
     if reading.tags:
-        return matching([reading.tags], list(columns), "--tags")[0]
+        return matching([reading.tags], source.names, "--tags")[0]
     # Naming one column of text as the labels can mean nothing else.
-    name = reading.label_names[0] if len(reading.label_names) == 1 else ""
-    if name in columns and looks_like_tags(columns[name], missing_words(reading)):
+    name = reading.label_names[0] if len(reading.label_names) == 1 else None
+    if name in source.names and looks_like_tags(source.single(name), missing_words(reading)):
         return name
     return None
 
 
-def _binary_hint(columns: dict[str, arrow.Column], missing: Collection[str]) -> str:
+def _binary_hint(source: TableSource, missing: Collection[str]) -> str:
+    head = source.select(source.names)[:100]
+
     def is_binary(name: str) -> bool:
         try:
-            label_cells(name, columns[name][:100], missing)
-        except (InputError, pa.ArrowException):
+            label_cells(name, head[name].combine_chunks(), missing)
+        except InputError:
             return False
         return True
 
-    binary = list(filter(is_binary, columns))
+    binary = list(filter(is_binary, source.names))
     found = f" These columns are binary: {listed(binary)}." if binary else ""
     return f" For one column of tags, pass --tags NAME.{found}"
 
 
-def table_dataset(
-    path: str,
-    source: TableSource,
-    columns: dict[str, arrow.Column],
-    reading: Reading,
-    marks: Marks,
-    feature: Callable[[str, arrow.Column, bool], Feature],
-) -> Dataset:
-    """`feature(name, column, ignored)` says what a column that is no label holds."""
-    limits.check_attributes(len(columns))
-    relation = "data" if path == STANDARD else os.path.basename(split_name(path)[0])
-    rows, missing = source.table.num_rows, missing_words(reading)
+def _from_tags(source: TableSource, column: str, reading: Reading) -> tuple[Schema, Labels]:
+    features = [name for name in source.names if name != column]
+    names, labels = tag_labels(column, source.single(column), reading)
+    if clash := sorted(set(names) & set(features)):
+        raise InputError(f"tags and columns share names: {listed(clash)}", "Rename the columns.")
+    attributes = tuple(map(Attribute, [*features, *names]))
+    ignored = frozenset(matching(reading.ignore, features, "--ignore"))
+    return Schema("", attributes, tuple(range(len(features), len(attributes))), {}, ignored), labels
+
+
+def _from_columns(table: pa.Table, missing: Collection[str]) -> Labels:
+    y = np.zeros((table.num_columns, table.num_rows), np.int8)
+    for j, name in enumerate(table.column_names):
+        y[j] = label_cells(name, table[j].combine_chunks(), missing)
+    return Labels.from_cells(np.ascontiguousarray(y.T))
+
+
+def table_dataset(path: str, source: TableSource, reading: Reading, marks: Marks) -> Dataset:
+    limits.check_attributes(len(source.names))
+    missing = missing_words(reading)
+    everything = None if reading.labels_only else source.select(source.names)
     notes: list[str] = []
-    if tags := _tag_column(columns, reading):
-        columns = dict(columns)
-        names, labels = tag_labels(tags, columns.pop(tags), reading)
-        if clash := [name for name in names if name in columns]:
-            raise InputError(
-                f"tags and columns share names: {listed(clash)}", "Rename the columns."
-            )
-        schema = Schema(
-            relation,
-            tuple(map(Attribute, [*columns, *names])),
-            tuple(range(len(columns), len(columns) + len(names))),
-            ignored=frozenset(matching(reading.ignore, list(columns), "--ignore")),
-        )
+    if tags := _tag_column(source, reading):
+        schema, labels = _from_tags(source, tags, reading)
         source.tagged = True
     else:
-        untyped = [Attribute(name) for name in columns]
+        untyped = list(map(Attribute, source.names))
         schema, notes = declare(
-            path, "", untyped, marks, reading, hint=lambda: _binary_hint(columns, missing)
+            path, "", untyped, marks, reading, hint=lambda: _binary_hint(source, missing)
         )
-        y = np.zeros((len(schema.labels), rows), np.int8)
-        for j, name in enumerate(schema.label_names):
-            try:
-                y[j] = label_cells(name, columns[name], missing)
-            except pa.ArrowException:
-                raise InputError(f"{shown(name)} is no 0/1 column", "Try --tags NAME.") from None
-        labels = Labels.from_cells(np.ascontiguousarray(y.T))
+        labels = _from_columns(source.select(schema.label_names), missing)
 
-    features = [attribute.name for attribute in schema.feature_attributes]
-    source.features = list(
-        parallel.imap(
-            lambda name: feature(name, columns[name], name in schema.ignored),
-            features,
-            most=None if rows > 10_000 else 1,
-        )
-    )
-    typed = {attribute.name: attribute for attribute, _ in source.features}
-    attributes = [typed.get(a.name) or label_attribute(a.name) for a in schema.attributes]
+    typed = {attribute.name: attribute for attribute in schema.feature_attributes}
+    if everything is not None:
+        typing, place = source.typing(list(typed)), {n: j for j, n in enumerate(source.names)}
+
+        def feature(name: str) -> Feature:
+            return typing(name, everything[place[name]].combine_chunks(), name in schema.ignored)
+
+        source.features = list(parallel.imap(feature, typed, None if len(labels) > 10_000 else 1))
+        typed = {attribute.name: attribute for attribute, _ in source.features}
     schema = replace(
-        schema, relation=relation, attributes=tuple(attributes), mulan=True, meka=False
+        schema,
+        relation="data" if path == STANDARD else os.path.basename(split_name(path)[0]),
+        attributes=tuple(typed.get(a.name) or label_attribute(a.name) for a in schema.attributes),
+        mulan=True,
+        meka=False,
     )
-    provenance = marks.provenance(rows)
+    provenance = marks.provenance(len(labels))
     return Dataset(display_name(path), schema, labels, source, None, provenance, tuple(notes))
