@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mlimb_cli import limits
-from mlimb_cli.matrices import Array, spans
+from mlimb_cli.matrices import Array, ranges, run_starts, spans
 
 UNKNOWN = -1
 
@@ -118,16 +118,25 @@ class Labels:
         """The distinct sets of positive labels, and the number of rows that have each."""
         keys = self._keys()
         keys.sort()
-        firsts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)])
+        firsts = run_starts(keys)
         bits = keys[firsts].view(np.uint8).reshape(len(firsts), keys.itemsize)
         distinct = Labels(bits[:, : self.positive.shape[1]], None, self.width)
         return distinct, np.diff(firsts, append=len(keys))
 
     def shuffled_by_labelset(self, rng: np.random.Generator) -> Array:
         """All rows, in the order of `labelsets()` and at random within each labelset."""
-        order = np.arange(len(self), dtype=index_type(len(self)))
-        rng.shuffle(order)
-        return order[np.argsort(self._keys()[order], kind="stable")]
+        sets, sizes = self.labelsets()
+        distinct, filled = sets._keys(), np.cumsum(sizes) - sizes
+        shuffled = np.arange(len(self), dtype=index_type(len(self)))
+        rng.shuffle(shuffled)
+        # A counting sort by blocks, since one argsort of a very large file would double the memory.
+        order = np.empty_like(shuffled)
+        for span in spans(len(self), 4):
+            sets_here = np.searchsorted(distinct, self.take(shuffled[span])._keys())
+            counts = np.bincount(sets_here, minlength=len(sizes))
+            order[ranges(filled, counts)] = shuffled[span][np.argsort(sets_here, kind="stable")]
+            filled += counts
+        return order
 
 
 def index_type(count: int) -> type[np.signedinteger]:

@@ -100,13 +100,18 @@ def ranges(starts: Array, counts: Array, step: int = 1) -> Array:
     return np.repeat(starts - step * before, counts) + np.arange(0, step * counts.sum(), step)
 
 
+def run_starts(ordered: Array) -> Array:
+    """Where each run of equal values starts."""
+    return np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]])[: len(ordered)])
+
+
 def factorize(keys: Array) -> tuple[Array, Array]:
     """The distinct keys in order, and each key's position among them.
 
     Quicker and leaner than `np.unique(return_inverse=True)`, which needs an argsort.
     """
     ordered = np.sort(keys, axis=None)
-    distinct = ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])[: len(ordered)]]
+    distinct = ordered[run_starts(ordered)]
     return distinct, np.searchsorted(distinct, keys)
 
 

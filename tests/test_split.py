@@ -21,6 +21,7 @@ from support import (
 )
 
 from mlimb_cli import load, stratified_split
+from mlimb_cli.evaluation import stratify
 from mlimb_cli.evaluation.stratify import apportion
 
 
@@ -69,6 +70,13 @@ def test_as_even_as_the_iterative_stratification_package():
 def test_even_on_real_data(name, seed):
     y = real(name).Y
     assert deviation(y, stratified_split(y, [1] * 5, random_state=seed)) < 0.6
+
+
+def test_a_file_done_in_stretches_is_as_even(monkeypatch):
+    monkeypatch.setattr(stratify, "_STRETCH", 333)
+    y = generated(rows=1000, labels=12).Y
+    parts = stratified_split(y, [7, 2, 1])
+    assert [len(rows) for rows in parts] == [700, 200, 100] and deviation(y, parts) < 0.6
 
 
 def test_groups_stay_together_and_are_stratified():

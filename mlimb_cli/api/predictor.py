@@ -50,7 +50,8 @@ class Predictor:
 
     def predict_proba(self, X: Any) -> Array:
         """Scores from 0 to 1. For DMBRC, CLR and RAkEL they rank rows but are no probabilities."""
-        return self._predicted(X)[1]
+        # Never quite 0 or 1, so that a log loss is finite.
+        return self._predicted(X)[1].clip(1e-12, 1 - 1e-12)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, as `mlimb train` does."""

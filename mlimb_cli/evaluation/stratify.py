@@ -10,10 +10,12 @@ from itertools import combinations
 import numpy as np
 
 from mlimb_cli.labels import Labels
-from mlimb_cli.matrices import Array
+from mlimb_cli.matrices import Array, spans
 
+_STRETCH = 1 << 21
 _SWAP_CANDIDATES = 192
 _SWAP_ROUNDS = 600
+_MOST_IN_TURN = 40  # With more parts, pairs of them are drawn at random.
 
 
 def apportion(wants: Array, count: int, room: Array | None = None) -> Array:
@@ -46,14 +48,25 @@ def _interleaved(quotas: Array, rng: np.random.Generator) -> Array:
 
 def stratified(labels: Labels, shares: Array, rng: np.random.Generator) -> Array:
     """The part of each row."""
-    room = part_sizes(len(labels), shares)
-    wants = np.outer(room / max(1, len(labels)), labels.counts)
-    left = labels.counts.copy()
-    part = np.full(len(labels), -1, np.int32)
+    part = np.empty(len(labels), np.min_scalar_type(len(shares)))
+    sizes, wants = part_sizes(len(labels), shares), np.zeros((len(shares), labels.width))
+    # A very large file is done a stretch at a time. What one leaves wanting, the next makes up.
+    for span in spans(len(labels), 1, _STRETCH):
+        stretch = labels.take(span)
+        room = apportion(sizes * len(stretch) / sizes.sum(), len(stretch), sizes)
+        sizes -= room
+        wants += np.outer(room / len(stretch), stretch.counts)
+        part[span] = _rarest_first(stretch, room, wants, rng)
+        _swap(stretch, part[span], wants, rng)
+    return part
+
+
+def _rarest_first(labels: Labels, room: Array, wants: Array, rng: np.random.Generator) -> Array:
+    """Fill each part's `room`, lowering its `wants` by the positives that it gets."""
+    part, left = np.empty(len(labels), np.int32), labels.counts
     # Dealing rows out in order of labelset spreads their other labels evenly too.
     waiting = labels.shuffled_by_labelset(rng)
-    rest = labels.take(waiting)
-    free, remaining = np.ones(len(waiting), bool), len(waiting)
+    rest, free = labels.take(waiting), np.ones(len(waiting), bool)
     while left.any():
         label = int(np.where(left > 0, left, len(labels) + 1).argmin())
         at = np.flatnonzero(rest.having(label) & free)
@@ -61,12 +74,11 @@ def stratified(labels: Labels, shares: Array, rng: np.random.Generator) -> Array
         quotas = apportion(wants[:, label] + ties, len(at), room)
         part[waiting[at]] = dealt = _interleaved(quotas, rng)
         placed = _counts_by_part(rest.take(at), dealt, len(room))
-        wants, left, room = wants - placed, left - placed.sum(axis=0), room - quotas
-        free[at], remaining = False, remaining - len(at)
-        if 2 * remaining < len(free):
-            waiting, rest, free = waiting[free], rest.take(free), np.ones(remaining, bool)
+        wants -= placed
+        left, room, free[at] = left - placed.sum(axis=0), room - quotas, False
+        if 2 * room.sum() < len(free):
+            waiting, rest, free = waiting[free], rest.take(free), free[free]
     part[waiting[free]] = _interleaved(room, rng)
-    _swap(labels, part, wants, rng)
     return part
 
 
@@ -81,17 +93,12 @@ def _counts_by_part(labels: Labels, part: Array, parts: int) -> Array:
 
 def _swap(labels: Labels, part: Array, wants: Array, rng: np.random.Generator) -> None:
     """Swap rows between pairs of parts while that lowers the sum of the squared `wants`."""
-    pool = (
-        np.arange(len(part))
-        if len(part) < 1 << 20
-        else np.unique(rng.integers(len(part), size=1 << 20))
-    )
-    members = [pool[part[pool] == p] for p in range(len(wants))]
-    pairs = list(combinations(range(min(len(wants), 40)), 2))
+    members = [np.flatnonzero(part == p) for p in range(len(wants))]
+    pairs = list(combinations(range(min(len(wants), _MOST_IN_TURN)), 2))
     idle = 0
     for turn in range(_SWAP_ROUNDS if pairs else 0):
         a, b = pairs[turn % len(pairs)]
-        if len(wants) > 40:
+        if len(wants) > _MOST_IN_TURN:
             a, b = rng.choice(len(wants), 2, replace=False)
         idle += 1
         if idle > 3 * len(pairs) + 3:
@@ -125,7 +132,9 @@ def _swap(labels: Labels, part: Array, wants: Array, rng: np.random.Generator) -
 
 
 def at_random(rows: int, shares: Array, rng: np.random.Generator) -> Array:
-    part = np.repeat(np.arange(len(shares), dtype=np.int32), part_sizes(rows, shares))
+    part = np.repeat(
+        np.arange(len(shares), dtype=np.min_scalar_type(len(shares))), part_sizes(rows, shares)
+    )
     rng.shuffle(part)
     return part
 

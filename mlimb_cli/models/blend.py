@@ -23,7 +23,9 @@ def blend(task: Task, learners: list[Learner]) -> HeldOut:
     from scipy.optimize import nnls
 
     targets = Targets(task)
-    fits = parallel.imap(lambda learner: learner(task, targets), learners, ahead=len(learners))
+    # On many rows each learner fills the cores itself, and they differ too much in cost to share.
+    most = None if task.holdout.size <= LARGEST_SYSTEM else 1
+    fits = parallel.imap(lambda learner: learner(task, targets), learners, most, len(learners))
     parts = list(progress.track(fits, "Fitting scorers", len(learners)))
 
     # Non-negative least squares, by way of the normal equations of [scores, target].

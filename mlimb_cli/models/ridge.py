@@ -17,7 +17,7 @@ from mlimb_cli.models.task import Task
 
 PENALTIES = 10.0 ** np.arange(-1.5, 3.1, 0.5)  # For rows of about unit length.
 LARGEST_SYSTEM = 2500  # An eigendecomposition of this order takes about a second.
-_LANDMARK_WORK = 2.5e10  # Bounds rows times landmarks squared.
+_LANDMARK_WORK = 2e10  # Bounds rows times landmarks squared.
 _LANDMARKS = 400, 1200
 _TUNING_UNITS = 3000
 

@@ -51,7 +51,9 @@ class ParquetSource(TableSource):
 
     def __init__(self, path: str, reading: Reading) -> None:
         with open_input(path, None) as file, _decoding():
-            self._file = pq.ParquetFile(pa.BufferReader(arrow.whole_file(file)))
+            spooled = file.name != path
+            native = pa.BufferReader(arrow.whole_file(file)) if spooled else pa.OSFile(path)
+            self._file = pq.ParquetFile(native)
             schema = self._file.schema_arrow
         if len(set(schema.names)) < len(schema.names):
             raise InputError("two columns have the same name", "Rename one of them.")
