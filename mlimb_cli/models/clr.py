@@ -37,7 +37,9 @@ class Ranking(Rule, kind="ranking"):
         )
         blocks = (self.scorer.scores(z[span]) > 0.5 for span in spans(z.shape[0], count, 1 << 23))
         votes = np.concatenate([won @ first + ~won @ second for won in blocks])
-        return votes[:, :-1] >= votes[:, -1:], votes[:, :-1] / self.labels
+        # Scored by the lead over the virtual label, so that the cut is at one half in every row.
+        lead = votes[:, :-1] - votes[:, -1:]
+        return lead >= 0, 0.5 + (lead + 0.5) / (2 * self.labels + 2)
 
 
 def forecast(data: Dataset, **options: Any) -> str | None:
