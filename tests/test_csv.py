@@ -67,6 +67,7 @@ def test_ordinary_variants(content):
             {"encoding": "cp1252"},
         ),
         ("Made by A, B, and C\n" + CLEAN, "line 2.*--header-line", {"header_line": 2}),
+        ("d,a,b\n1/2/2020,1,0\n", "two ways.*--dates", {"dates": "day-first"}),
         (CLEAN + "1,Bern,1\n", "line 6.*3 cells", None),
         (CLEAN + "1,5,Bern,1,0\n", "line 6.*5 cells", None),
         (CLEAN + '1,"Bern,1,0\n', "line 6.*quote", None),
@@ -83,10 +84,27 @@ def test_what_is_ambiguous_or_wrong_is_named(content, message, remedy):
         assert load("t.csv", labels=-2, **remedy).Y.shape[1] == 2
 
 
-def test_column_types():
-    rows = "".join(
-        f"{i},{i},0{i},2020-01-{i + 1:02},1/2/{2000 + i},NA,note {i},1\n" for i in range(25)
+@pytest.mark.parametrize(
+    "day",
+    [
+        "1970-01-31",
+        "1970-01-31T01:00:00+01:00",
+        "31/01/1970",
+        "1/31/70 12:00 AM",
+        "31.1.1970 0:00",
+        "1970/01/31",
+        "31 Jan 1970",
+        '"January 31, 1970"',
+    ],
+)
+def test_dates(day):
+    same(
+        read(f"d,a\n{day},1\nNA,0\n", "t.csv", labels=-1).X, np.array([[30 * 86_400_000], [np.nan]])
     )
+
+
+def test_column_types():
+    rows = "".join(f"{i},{i},0{i},2020-01-{i + 1:02},1.2.{i},NA,note {i},1\n" for i in range(25))
     data = read(",n,zip,day,when,region,text,a\n" + rows + "25,0,00,,,EU,x,0\n", "t.csv", labels=-1)
     kinds = [attribute.kind for attribute in data.schema.feature_attributes]
     assert kinds == ["integer", "integer", "string", "date", "string", "nominal", "string"]

@@ -38,8 +38,9 @@ def load(path: str | os.PathLike[str], **options: Any) -> Dataset:
     """Read ARFF, CSV, Parquet or LibSVM. Features are parsed when `X` is first used.
 
     The options are the command line's: `xml`, `labels`, `label_names`, `ignore`, `encoding`,
-    `input_format`, `tags`, `tag_separator`, `delimiter`, `decimal`, `header_line`, `missing` and
-    `nominal`. What the command would print as notes is in the result's `notes`.
+    `input_format`, `tags`, `tag_separator`, `delimiter`, `decimal`, `dates`, `header_line`,
+    `missing` and `nominal`.
+    What the command would print as notes is in the result's `notes`.
     """
     for name, value in options.items():
         if name in _LISTS:

@@ -122,6 +122,11 @@ _READING = [
         "--decimal", type=click.Choice([".", ","]), help="The decimal mark. [default: detected]"
     ),
     _Table(
+        "--dates",
+        type=click.Choice(["day-first", "month-first"]),
+        help="How to read 1/2/2020. [default: detected]",
+    ),
+    _Table(
         "--header-line",
         type=click.IntRange(0),
         metavar="N",

@@ -20,14 +20,15 @@ class _Claim(NamedTuple):
 
 
 def matching(patterns: Iterable[str], names: Sequence[str], option: str) -> list[str]:
-    """The names that equal one of the patterns or, failing that, match it as in the shell."""
+    """The names that equal a pattern, or else match it as in the shell, or else in any case."""
     known, chosen = set(names), set()
     for pattern in patterns:
         found = [pattern] if pattern in known else [n for n in names if fnmatchcase(n, pattern)]
+        found = found or [n for n in names if fnmatchcase(n.casefold(), pattern.casefold())]
         if not found:
             raise InputError(
                 f"{option} {shown(pattern)} matches no attribute",
-                f"Names are case-sensitive; the attributes are {listed(names)}.",
+                f"The attributes are {listed(names)}.",
             )
         chosen.update(found)
     return [name for name in names if name in chosen]

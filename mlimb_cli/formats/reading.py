@@ -18,6 +18,7 @@ class Reading:
     tag_separator: str | None = None
     delimiter: str | None = None
     decimal: str | None = None
+    dates: str | None = None
     header_line: int | None = None
     missing: tuple[str, ...] = ()
     nominal: tuple[str, ...] = ()

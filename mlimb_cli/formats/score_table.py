@@ -16,7 +16,7 @@ _MOST_METHODS = 200
 
 def _table(file: CsvFile, reading: Reading) -> tuple[list[str], Array]:
     table = file.select(list(file.places))
-    typer, first = Typer(table, file.delimiter, reading, []), table.column_names[0]
+    typer, first = Typer(table, file.delimiter, reading), table.column_names[0]
     columns = {}
     for name in table.column_names:
         attribute, values = typer.feature(name, table[name].combine_chunks(), ignored=name == first)

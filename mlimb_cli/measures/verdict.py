@@ -2,7 +2,6 @@
 
 import math
 
-from mlimb_cli.errors import counted
 from mlimb_cli.measures.summary import CVIR_LIMIT, MEAN_IR_LIMIT, Measures
 
 FEW_POSITIVES = 10  # With fewer, a label's false negative rate is mostly chance.
@@ -26,19 +25,11 @@ def advice(m: Measures) -> str:
     if math.isnan(m.mean_ir):
         return "No row has a label, so there is nothing to resample or learn."
     if m.labelsets == m.rows > 1:
-        return "Every labelset is unique, so LP-ROS and LP-RUS can do nothing; try ML-ROS or DMBRC."
+        return "Every labelset is unique, so LP-ROS and LP-RUS can do nothing; try ML-ROS."
     if not m.imbalanced:
         return "Labels are about equally common, so resampling has little to do; try DMBRC."
     if m.scumble > _HIGH_SCUMBLE:
-        return (
-            f"Rare labels share rows with common ones (SCUMBLE {m.scumble:.2f}), so copying rows "
-            "grows both; try DMBRC or class weights."
-        )
+        return "SCUMBLE is high: copying rare labels copies common ones too, so try DMBRC."
     if 4 * few > m.labels:
-        return (
-            f"{counted(few, 'label')} with under {FEW_POSITIVES} positives make balance costly; "
-            "try `--model br --threshold f1`."
-        )
-    return (
-        "Rare labels mostly have rows of their own, so ML-ROS or MLSMOTE may help; run `compare`."
-    )
+        return f"Many labels have under {FEW_POSITIVES} positives; try `--model br --threshold f1`."
+    return "SCUMBLE is low, so ML-ROS or MLSMOTE may help; `mlimb compare` will tell."

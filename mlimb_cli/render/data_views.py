@@ -7,7 +7,7 @@ from typing import Any
 from mlimb_cli.errors import counted, listed
 from mlimb_cli.measures.summary import Measures
 from mlimb_cli.measures.verdict import advice, verdict
-from mlimb_cli.render.page import Bar, Cell, Page, Strong, Table, both_ends
+from mlimb_cli.render.page import Bar, Cell, Page, Strong, Table
 from mlimb_cli.render.text import number
 
 _TITLES = {
@@ -48,7 +48,7 @@ def _label_table(m: Measures, everything: bool, title: str = "") -> Table:
         for label in labels
     ]
     header = ["Label", "Count", *["Unknown"] * unknown, "IRLbl", "Minority", ""]
-    return Table(title, header, both_ends(rows, everything))
+    return Table(title, header, rows, brief=not everything)
 
 
 def _unused(m: Measures) -> list[str]:

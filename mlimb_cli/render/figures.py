@@ -137,7 +137,7 @@ def cooccurring(name: str, labels: Labels, names: Sequence[str]) -> Figure:
     axes.set_xticks(range(len(top)), shown, rotation=90)
     axes.set_yticks(range(len(top)), shown)
     which = "" if len(top) == labels.width else f", the {len(top)} commonest labels"
-    axes.set_title(f"Co-occurrence in {_short(name)}{which}")
+    figure.suptitle(f"Co-occurrence in {_short(name)}{which}")
     bar = figure.colorbar(image, label="Rows with both labels", shrink=0.7, format="{x:,.0f}")
     bar.minorticks_off()
     return figure

@@ -7,7 +7,7 @@ from mlimb_cli.errors import counted, listed
 from mlimb_cli.evaluation import METRICS
 from mlimb_cli.measures.verdict import FEW_POSITIVES
 from mlimb_cli.render.data_views import outcome_lines
-from mlimb_cli.render.page import Bar, Cell, Page, Strong, Table, both_ends
+from mlimb_cli.render.page import Bar, Cell, Page, Strong, Table
 from mlimb_cli.render.text import number
 
 _HEADLINE = ("psi", "mean_risk", "hamming", "subset01", "f1")
@@ -27,7 +27,7 @@ def training_page(summary: dict[str, Any], per_label: bool) -> Page:
         ]
         where = "Held-out" if summary["held_out"] else "Training"
         header = ["Label", "Positives", "Least fav. prior", f"{where} FNR", f"{where} FPR"]
-        page.append(Table("", header, both_ends(rows, per_label)))
+        page.append(Table("", header, rows, brief=not per_label))
         if few := summary["few_positives"]:
             page.append(
                 f"Too few positives (under {FEW_POSITIVES}) to estimate error rates: {listed(few)}."
@@ -66,7 +66,7 @@ def evaluation_page(title: str, result: Any, per_label: bool) -> Page:
     ]
     page: Page = [
         Table(title, ["Metric", *columns], rows),
-        Table("", ["Label", "Positives", "F1", "FNR", "", "FPR", ""], both_ends(rates, per_label)),
+        Table("", ["Label", "Positives", "F1", "FNR", "", "FPR", ""], rates, brief=not per_label),
     ]
     if undefined := [label.name for label in labels if math.isnan(label.fnr + label.fpr)]:
         page.append(

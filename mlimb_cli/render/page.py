@@ -26,19 +26,10 @@ class Table(NamedTuple):
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    brief: bool = False  # A terminal shows only both ends of it.
 
     def bar_columns(self) -> set[int]:
         return {j for row in self.rows for j, cell in enumerate(row) if isinstance(cell, Bar)}
 
 
 Page: TypeAlias = list[Table | str]
-
-ENDS = 15
-
-
-def both_ends(rows: list[list[Cell]], everything: bool) -> list[list[Cell]]:
-    """The first and the last few rows of a long table."""
-    if everything or len(rows) <= 2 * ENDS:
-        return rows
-    gap: list[Cell] = [f"({len(rows) - 2 * ENDS:,} more: --per-label)", *[""] * (len(rows[0]) - 1)]
-    return [*rows[:ENDS], gap, *rows[-ENDS:]]

@@ -12,6 +12,7 @@ from rich.text import Text
 from mlimb_cli.render.page import Bar, Cell, Page, Strong, Table, Verbatim
 from mlimb_cli.render.text import printable
 
+_ENDS = 15
 _GAP = 2
 _NAME_WIDTH = 24  # A longer name is folded if room is short.
 _BAR_WIDTHS = 6, 30
@@ -26,6 +27,13 @@ def _text(cell: Cell, width: int, ascii_only: bool) -> Text:
     whole, part = divmod(0 if math.isnan(cell.share) else math.ceil(cell.share * width * 8), 8)
     bar = "#" * (whole + bool(part)) if ascii_only else "█" * whole + _EIGHTHS[part].strip()
     return Text(bar, style=cell.colour)
+
+
+def _abridged(table: Table) -> Table:
+    if not table.brief or (hidden := len(table.rows) - 2 * _ENDS) <= 0:
+        return table
+    gap = [f"({hidden:,} more: --per-label)", *[""] * (len(table.header) - 1)]
+    return table._replace(rows=[*table.rows[:_ENDS], gap, *table.rows[-_ENDS:]])
 
 
 def _layouts(table: Table, room: int) -> Iterator[dict[int, int]]:
@@ -83,6 +91,7 @@ def show(page: Page, stderr: bool) -> str:
             if not isinstance(item, Table):
                 console.print(_text(item, 0, ascii_only), soft_wrap=isinstance(item, Verbatim))
                 continue
+            item = _abridged(item)
             if item.title:
                 console.print(_text(Strong(item.title), 0, ascii_only))
             for part, widths in enumerate(_layouts(item, console.width)):

@@ -67,9 +67,7 @@ def numeric(name: str, values: Array) -> Feature:
     )
 
 
-def dated(name: str, column: arrow.Column) -> Feature:
-    zone = getattr(column.type, "tz", None)
-    values = arrow.floats(column.cast(pa.timestamp("ms", zone), safe=False).cast(pa.int64()))
+def dated(name: str, values: Array) -> Feature:
     known = values[~np.isnan(values)]
     pattern = DEFAULT_PATTERN + (".SSS" if (known % 1000).any() else "")
     return Feature(
@@ -81,7 +79,8 @@ def typed_feature(name: str, column: arrow.Column, declared: Attribute | None = 
     """A feature from the column's own type. `declared` is what we wrote it from, if we did."""
     kind = column.type
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        feature = dated(name, column)
+        moments = column.cast(pa.timestamp("ms", getattr(kind, "tz", None)), safe=False)
+        feature = dated(name, arrow.floats(moments.cast(pa.int64())))
     elif pa.types.is_floating(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
         feature = Feature(Attribute(name), arrow.floats(column))
     elif pa.types.is_integer(kind) and max(map(abs, _extremes(column))) <= EXACT:

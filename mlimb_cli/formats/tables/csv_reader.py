@@ -21,7 +21,6 @@ class CsvSource(TableSource):
     def __init__(self, file: CsvFile, reading: Reading) -> None:
         self.file, self._reading, self.format = file, reading, str(reading.input_format)
         self.names = list(file.places)
-        self.notes: list[str] = []
 
     @property
     def table(self) -> pa.Table:
@@ -32,7 +31,7 @@ class CsvSource(TableSource):
 
     def typing(self, features: Sequence[str]) -> Typing:
         table = self.select(features)
-        return Typer(table, self.file.delimiter, self._reading, self.notes).feature
+        return Typer(table, self.file.delimiter, self._reading).feature
 
     def lines(self, rows: Array) -> list[int]:
         return np.array(self.file.lines(), int)[rows].tolist()
@@ -50,7 +49,7 @@ def read(path: str, reading: Reading) -> Dataset:
     if not source.tagged:
         _check_label_columns(data, file, reading)
     notes = ["the first column has no name, so it is taken for row names and ignored"] * row_names
-    return replace(data, notes=(*data.notes, *notes, *sorted(source.notes)))
+    return replace(data, notes=(*data.notes, *notes))
 
 
 def _check_label_columns(data: Dataset, file: CsvFile, reading: Reading) -> None:

@@ -14,6 +14,7 @@ from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.spreadsheet import unguarded
 from mlimb_cli.formats.tables import columns
 from mlimb_cli.formats.tables.columns import Feature, RowError
+from mlimb_cli.formats.tables.csv_dates import LIKE_A_DATE, milliseconds
 from mlimb_cli.formats.tables.table import missing_words
 from mlimb_cli.matrices import Array
 
@@ -34,19 +35,17 @@ _PLAIN = _number_pattern(".", _SPACES)
 _DRESSED = re.compile(
     rf"[(<>~+{_MINUS}-]?\s?[$€£¥]?\s?-?\d[\d.,{_SPACES}]*\s?([%$€£¥)-]|EUR|USD|GBP|CHF)?"
 )
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?")
-_OTHER_DATE = re.compile(r"\d{1,4}([/.-])(\d{1,2}|[A-Za-z]{3})\1\d{1,4}([T ,].*)?")
 _CODE = re.compile(r"0\d+|\d{16,}")  # As a number it would lose zeros or digits.
 
 
 class Typer:
     """Types the columns of one file, which has one decimal mark."""
 
-    def __init__(self, table: pa.Table, delimiter: str, reading: Reading, notes: list[str]) -> None:
+    def __init__(self, table: pa.Table, delimiter: str, reading: Reading) -> None:
         self._missing = missing_words(reading)
         self._absent = {"", "?", *(word.strip() for word in reading.missing)}
         self._nominal = set(matching(reading.nominal, table.column_names, "--nominal"))
-        self._delimiter, self._notes = delimiter, notes
+        self._delimiter, self._dates = delimiter, reading.dates
         self._custom_missing = bool(reading.missing)
         others = {*self._nominal, *reading.ignore}
         named = zip(table.column_names, table.columns, strict=True)
@@ -61,12 +60,12 @@ class Typer:
             declared = sorted({text for text in texts if text is not None})
             return columns.nominal(name, declared, texts, positions)
         known = [text for text in found if text.lower() not in self._missing]
-        if known and all(map(_ISO_DATE.fullmatch, known)) and (dates := self._dates(name, found)):
-            return Feature(dates.attribute, dates.values[positions])
-        if known and all(map(_OTHER_DATE.fullmatch, known)):
-            self._notes.append(
-                f"{shown(name)} was read as text: only ISO 8601 dates are unambiguous"
-            )
+        if known and all(map(LIKE_A_DATE.fullmatch, known)):
+            if not ignored and (dates := milliseconds(name, known, self._dates)) is not None:
+                value = dict(zip(known, dates, strict=True))
+                return columns.dated(
+                    name, np.array([value.get(t, np.nan) for t in found])[positions]
+                )
             return columns.string(name, texts, positions)
         if known and all(map(str.isdigit, known)) and any(map(_CODE.fullmatch, known)):
             return columns.textual(name, texts, positions)
@@ -106,15 +105,6 @@ class Typer:
         column = pc.utf8_trim_whitespace(column)
         absent = pc.is_in(pc.ascii_lower(column), arrow.strings(sorted(self._missing)))
         return pc.if_else(absent, pa.nulls(len(column), column.type), column)
-
-    def _dates(self, name: str, texts: list[str]) -> Feature | None:
-        column = self._without_missing(arrow.strings(texts))
-        for zone in (None, "UTC"):
-            try:
-                return columns.dated(name, column.cast(pa.timestamp("us", zone)))
-            except pa.ArrowInvalid:
-                continue
-        return None
 
     def _is_ambiguous(self, text: str) -> bool:
         return (
