@@ -14,7 +14,8 @@ from mlimb_cli.formats.files import read_dataset
 from mlimb_cli.formats.layout import fractional_integers
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import display_name
-from mlimb_cli.matrices import Array, dense, entries, is_sparse, pick_columns, row_hashes
+from mlimb_cli.matrices import Array, dense, entries, is_number, is_sparse, pick_columns, row_hashes
+from mlimb_cli.models.alignment import Alignment
 
 _FEWEST_ROWS = 20  # Among fewer, coincidences are to be expected.
 
@@ -91,8 +92,11 @@ def _feature_warnings(data: Dataset) -> Iterator[Finding]:
             f"integer attributes hold fractions, which liac-arff cuts off: {listed(fractional)}; "
             "run `mlimb convert`"
         )
-    if np.isinf(data.X.data if is_sparse(data.X) else data.X).any():
-        yield Finding("some values are infinite, which models treat as missing")
+    stored = data.X.data if is_sparse(data.X) else data.X
+    if not is_number(
+        np.array([np.fmin.reduce(stored, None, initial=0), np.fmax.reduce(stored, None, initial=0)])
+    ).all():
+        yield Finding("some values are infinite or beyond 1e100, which models treat as missing")
     if len(data) >= _FEWEST_ROWS and (names := list(_identifiers(data))):
         yield Finding(
             f"features look like identifiers: {listed(names)}; pass --ignore NAME to models"
@@ -141,24 +145,21 @@ def _differences(a: Dataset, b: Dataset) -> str | None:
     return None if list(ours) == list(theirs) else "in the order of the attributes"
 
 
-def _row_keys(data: Dataset, names: list[str]) -> Array:
-    """Equal for rows with equal features, whatever the order of the columns."""
-    column = {name: j for j, name in enumerate(data.feature_names)}
-    columns = [column[name] for name in names]
-    return row_hashes(pick_columns(data.X, columns))
-
-
 def _shared_rows(a: Dataset, b: Dataset) -> Iterator[Finding]:
     """About `b`, which was named after `a`."""
-    names = [attribute.name for attribute in a.schema.usable_attributes]
-    if names and set(names) == {attribute.name for attribute in b.schema.usable_attributes}:
-        shared = np.flatnonzero(np.isin(_row_keys(b, names), _row_keys(a, names)))
-        if len(shared):
-            yield Finding(
-                f"it shares {counted(len(shared), 'row')} with {a.name}, by their features; "
-                "testing on rows that were trained on inflates scores",
-                _first_line(b, shared),
-            )
+    if not a.schema.usable:
+        return
+    try:
+        theirs = Alignment(a.schema.usable_attributes, b).features(slice(None), b.X)
+    except InputError:  # The headers differ, which has a warning of its own.
+        return
+    shared = np.flatnonzero(np.isin(row_hashes(theirs), row_hashes(a.usable_features())))
+    if len(shared):
+        yield Finding(
+            f"it shares {counted(len(shared), 'row')} with {a.name}, by their features; "
+            "testing on rows that were trained on inflates scores",
+            _first_line(b, shared),
+        )
 
 
 def check_files(

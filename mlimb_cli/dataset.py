@@ -5,9 +5,10 @@ own bytes and cross-validation can reuse one parsed matrix.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +37,7 @@ class Source(ABC):
     sparse: bool
     declared = True  # Its attributes and their values were declared, not inferred from the rows.
     tagged = False  # Its labels are one column of tags.
+    conventions: Mapping[str, Any] = {}  # How a table was read, for a model to read others alike.
 
     @property
     @abstractmethod
@@ -52,6 +54,10 @@ class Source(ABC):
 
     def column(self, column: int) -> Array:
         return dense(self.matrix[:, [column]]).ravel()
+
+    def spelling(self, name: str) -> Array | None:
+        """A feature's cells as the file spells them, if it is text; empty for an omitted one."""
+        return None
 
     def lines(self, rows: Array) -> list[int] | None:
         """The line on which each row starts, if the source has lines."""
@@ -86,7 +92,7 @@ class Plan:
     bases: Array | None = None  # Each appended row starts as a copy of this row,
     y: Array | None = None  # then takes these label cells
     x: Matrix | None = None  # and these usable features.
-    parents: Array | None = None  # The rows that went into each; None for plain copies.
+    parents: Array | None = None  # The rows that went into each; None for copies.
 
 
 @dataclass(frozen=True, eq=False)

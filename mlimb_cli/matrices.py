@@ -19,6 +19,11 @@ def is_sparse(x: Matrix) -> bool:
     return not isinstance(x, np.ndarray)
 
 
+def is_number(values: Array) -> Array:
+    """False for NaN, and for values so large that they stand for infinity and cannot be squared."""
+    return (values < 1e100) & (values > -1e100)
+
+
 def csr(*args: Any, **kwargs: Any) -> Matrix:
     from scipy.sparse import csr_array
 
@@ -113,6 +118,12 @@ def factorize(keys: Array) -> tuple[Array, Array]:
     ordered = np.sort(keys, axis=None)
     distinct = ordered[run_starts(ordered)]
     return distinct, np.searchsorted(distinct, keys)
+
+
+def rows_holding(values: Array, column: Array) -> Array:
+    """For each value, a row of `column` that has it, from which to copy a cell in its own type."""
+    distinct, first = np.unique(column, return_index=True)
+    return first[np.searchsorted(distinct, values).clip(max=len(distinct) - 1)]
 
 
 def squared_norms(x: Matrix) -> Array:

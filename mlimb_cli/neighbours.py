@@ -61,13 +61,18 @@ def _search(points: Matrix, k: int, queries: Matrix | None) -> Array:
     queries = points if queries is None else queries
     exact = _is_exact_in_single_precision(points) and _is_exact_in_single_precision(queries)
     dtype = np.float32 if exact else np.float64
+    if not exact and not is_sparse(points) and not is_sparse(queries):
+        # Far from the origin, the products below would lose the differences between rows.
+        middle = np.median(points[:: len(points) // 1000 + 1], axis=0)
+        points = points - middle
+        queries = points if own else queries - middle
     count = points.shape[0]
     norms = squared_norms(points).astype(dtype)
     # Distances that differ only by rounding are ties.
     grain = (
         0.5
         if exact
-        else 2.0 ** np.floor(np.log2(max(float(np.median(norms.astype(float))), 1e-200)) - 32)
+        else 2.0 ** np.floor(np.log2(max(float(np.median(norms.astype(float))), 1e-200)) - 36)
     )
     product = transposed(points.astype(dtype) * dtype(-2))
     lanes = max(1, min(64, count // (8 * k)))

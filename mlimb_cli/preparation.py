@@ -22,6 +22,7 @@ from mlimb_cli.matrices import (
     dense,
     entries,
     from_entries,
+    is_number,
     is_sparse,
     mapped,
     pick_columns,
@@ -39,9 +40,9 @@ _LARGEST = 1e15  # Learners square these in single precision.
 
 
 def _imputed(x: Matrix, fill: Array) -> Matrix:
-    if np.isfinite(x.data if is_sparse(x) else x).all():
+    if is_number(x.data if is_sparse(x) else x).all():
         return x
-    return mapped(x, lambda values, columns: np.where(np.isfinite(values), values, fill[columns]))
+    return mapped(x, lambda values, columns: np.where(is_number(values), values, fill[columns]))
 
 
 def _one_hot(x: Matrix, levels: Array) -> Matrix:
@@ -122,16 +123,16 @@ def _column_sums(x: Matrix, weights: Array, function: Any) -> Array:
 
 def _fill(x: Matrix, attributes: Sequence[Attribute], weights: Array) -> Array:
     """The mean of a numeric attribute, and the mode of a nominal one."""
-    absent = _column_sums(x, weights, lambda values, _: ~np.isfinite(values))
+    absent = _column_sums(x, weights, lambda values, _: ~is_number(values))
     known = np.maximum(weights.sum() - absent, 1e-12)
-    fill = _column_sums(x, weights, lambda v, _: np.where(np.isfinite(v), v, 0)) / known
+    fill = _column_sums(x, weights, lambda v, _: np.where(is_number(v), v, 0)) / known
     nominal = np.array([attribute.kind == "nominal" for attribute in attributes], bool)
     fill[nominal] = fill[nominal] > 0.5
     wide = [j for j, attribute in enumerate(attributes) if len(attribute.values) > 2]
     by_column = x[:, wide].T.tocsr() if is_sparse(x) else x[:, wide].T
     for i, j in enumerate(wide):
         codes = dense(by_column[i : i + 1]).ravel()
-        there = np.isfinite(codes)
+        there = is_number(codes)
         fill[j] = np.bincount(codes[there].astype(np.intp), weights[there], minlength=1).argmax()
     return fill
 
@@ -149,7 +150,8 @@ def fit_preparation(
     filled = _column_sums(x, weights, lambda values, _: values != 0) / total
     binary = _column_sums(x, weights, lambda values, _: (values != 0) & (values != 1)) == 0
     low, high = (dense(extreme).ravel() for extreme in (x.min(axis=0), x.max(axis=0)))
-    varies = high > low
+    # The mean that fills the gaps in a constant column can differ from it by rounding.
+    varies = high - low > 1e-12 * np.maximum(high, -low)
     mostly_zero = filled <= 0.5 + 1e-9
     centre, scale, idf = np.zeros(x.shape[1]), np.ones(x.shape[1]), np.zeros(x.shape[1])
     clip, text_length = _LARGEST, 0.0

@@ -9,7 +9,6 @@ Vector = Annotated[Array, "f", 1]
 Grid = Annotated[Array, "f", 2]
 Indices = Annotated[Array, "i", 1]
 IndexGrid = Annotated[Array, "i", 2]
-Mask = Annotated[Array, "b", 1]
 Points = Annotated[Any, "f", 2, "maybe sparse"]
 
 

@@ -173,3 +173,11 @@ def test_scikit_learns_estimator_checks(cls):
                 check(estimator)
                 passed.append(name)
     assert len(passed) > 45 and "check_classifiers_multilabel_output_format_predict" in passed
+
+
+def test_named_labels_are_never_compared_by_position():
+    frame, labels = frame_of(generated(mixed=True))
+    backwards = labels[labels.columns[::-1]]
+    assert m.evaluate(labels, backwards).metrics["hamming"] == 0
+    model, test = m.BinaryRelevance().fit(frame, labels), m.as_dataset(frame, backwards)
+    same(model.predict(test), model.predict(frame)[:, ::-1])

@@ -164,3 +164,42 @@ def test_text_cannot_become_a_formula():
         cells = {cell for row in csv.reader(text.splitlines()) for cell in row}
         assert {f"'{name}" for name in names} <= cells and not cells & set(names)
     assert "\n-1," in texts[0]
+
+
+@pytest.mark.parametrize("name", ["u.arff", "u.csv", "u.parquet", "u.libsvm"])
+def test_row_names_stay_ignored_in_every_format(name):
+    mlimb("convert", write("t.csv", ",x,a,b\n0,5,1,0\n1,6,0,1\n"), "--labels", -2, "-o", name)
+    assert [attribute.name for attribute in load(name).schema.usable_attributes] == ["x"]
+    assert read("x,Unnamed: 0,a\n5,0,1\n", "v.csv", labels=-1).schema.ignored == {"Unnamed: 0"}
+
+
+def test_a_model_reads_tables_as_its_own_was_read():
+    write("t.csv", 'x,tags\n1,"Food, drink|b"\n5,b\n-999,b\n2,NA\n' + '1,"Food, drink"\n5,b\n' * 9)
+    words = "--tags", "tags", "--tag-separator", "|", "--missing", -999
+    mlimb("train", "t.csv", *words, "-o", "m", "--model", "br")
+    write("u.csv", 'x,tags\n1,"Food, drink"\n5,b\n')
+    assert mlimb("evaluate", "u.csv", "--trained", "m", "--require", "hamming==0").err == ""
+    scores = mlimb(
+        "predict", write("v.csv", "x,y\n-999,0\n?,0\n"), "--trained", "m", "--scores"
+    ).out
+    assert len(set(scores.splitlines()[1:])) == 1
+
+
+def test_identifiers_and_empty_rows_in_predictions():
+    mlimb(
+        "train", write("t.csv", "x,a,b\n1,0,1\n5,1,0\n"), "--labels", -2, "-o", "m", "--model", "br"
+    )
+    write("u.csv", "id,x,a,b\n1.10,1,0,1\n,,,\n1.1,5,1,0\n,,,\n")
+    done = mlimb("predict", "u.csv", "--trained", "m", "--id", "id")
+    assert done.out == "id,a,b\n1.10,0,1\n1.1,1,0\n" and "skipped 1 row of empty cells" in done.err
+    write("p.csv", "id,a,b\n1.1,1,0\n1.10,0,1\n")
+    assert (
+        "another order"
+        in mlimb("evaluate", "u.csv", "--labels", -2, "--predictions", "p.csv", status=1).err
+    )
+
+
+def test_an_xml_that_another_table_needs_is_kept():
+    mlimb("convert", write("t.csv", CLEAN), "--labels", -2, "-o", "d.csv")
+    assert "d.xml" in mlimb("convert", "t.csv", "--labels", -1, "-o", "d.tsv", status=1).err
+    assert load("d.csv").label_names == ["a", "b"]

@@ -101,6 +101,19 @@ def test_a_common_row_is_on_one_side_of_the_cut_in_training_as_in_use():
     assert [label.fpr for label in found] == pytest.approx(model.rule.fpr, abs=0.1)
 
 
+@pytest.mark.parametrize("discrete", [False, True])
+@pytest.mark.parametrize(
+    "method", ["remedial", "ml-ros+remedial", "remedial+mltl", "mlsmote+remedial+ml-ros+mlenn"]
+)
+def test_each_observed_row_that_is_left_counts_once_with_its_rare_labels(method, discrete):
+    data = generated(rows=600, noise=0.1)
+    data = as_dataset(np.sign(data.X[:, :4]), data.Y) if discrete else data
+    after, _ = resampled(data, method)
+    observed = np.ones(len(after), bool) if after.made_at is None else after.made_at < 0
+    left = set(after.source_rows()[observed & (after.Y[:, -1] == 1)])
+    assert trained(after, "dmbrc").rule.positives[-1] == len(left) > 0
+
+
 def test_wide_sparse_data_is_never_made_dense():
     x = sparse_random(3000, 50_000, 4e-4, "csr", random_state=np.random.default_rng(0)).sign()
     data = as_dataset(

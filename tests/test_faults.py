@@ -56,7 +56,7 @@ def capped(kind, size):
     [
         ["resample", "-o", "out.arff"],
         ["convert", "-o", "out.parquet"],
-        ["train", "-o", "out.arff"],
+        ["train", "-o", "out.mlimb"],
         ["split", "-o", ".", "--cv", 2],
     ],
 )

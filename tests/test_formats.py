@@ -21,6 +21,7 @@ from support import (
     needs_weka,
     read,
     real,
+    resampled,
     result,
     same,
     weka_rows,
@@ -196,7 +197,8 @@ def test_parquet_from_pandas():
     )
     frame.to_parquet("t.parquet")
     data = load("t.parquet", tags="topics")
-    assert values(data) == {
+    assert data.schema.ignored == {"__index_level_0__"} and values(data) == {
+        "__index_level_0__": [7, 3, 5],
         "x": [1.5, None, 3],
         "kind": ["b", "a", None],
         "day": [86_400_000] * 3,
@@ -216,3 +218,48 @@ def test_formats_through_pipes():
         result("measure", "-", "--input-format", "csv", "--labels", -6, stdin=piped)["rows"] == 900
     )
     mlimb("convert", MACHINES, "-o", "t.csv", "--to", "meka", status=2)
+
+
+def test_libsvm_rows_are_copied_with_their_own_numbering():
+    rows = ["0,2 0:0.50 3:1 # first", "1 1:2"]
+    mlimb("split", write("t.svm", "\n".join(rows)), "-o", "d", "--test", 0.5)
+    assert (
+        sorted(Path(f"d/t-{p}.svm").read_text().splitlines()[-1] for p in ("train", "test")) == rows
+    )
+
+
+def test_names_that_promise_another_format():
+    assert ".xlsx files are not" in mlimb("measure", write("t.xlsx", "PK"), status=1).err
+    for words in (
+        ["convert", "-o", "t.json"],
+        ["resample", "-o", "u.xlsx"],
+        ["train", "-o", "t.csv"],
+    ):
+        mlimb(*words, MACHINES, status=2)
+
+
+@pytest.mark.parametrize("method", ["remedial", "mlsmote"])
+def test_resampled_parquet_keeps_its_types_and_rows(method):
+    data = generated()
+    frame = pd.DataFrame(
+        {
+            "x": data.X[:, 0].astype("float32"),
+            "id": 2**60 + np.arange(120),
+            "when": pd.date_range("2020", periods=120, freq="1001us", tz="Europe/Paris"),
+            "kind": np.where(data.X[:, 1] > 0, "p", "q"),
+            "nothing": None,
+            **{name: y == 1 for name, y in zip(data.label_names, data.Y.T, strict=True)},
+        }
+    )
+    frame.to_parquet("t.parquet")
+    mlimb("resample", "t.parquet", "--labels", -6, "-o", "u.parquet", "--method", method)
+    before, after = pd.read_parquet("t.parquet"), pd.read_parquet("u.parquet")
+    pd.testing.assert_frame_equal(after.iloc[:120, :5], before.iloc[:, :5])
+    expected, _ = resampled(load("t.parquet", labels=-6), method)
+    same(load("u.parquet").Y, expected.Y)
+    np.testing.assert_allclose(load("u.parquet").X, expected.X, rtol=1e-6)
+
+
+def test_a_model_with_names_refuses_libsvm_without_them():
+    mlimb("train", TICKETS, "-o", "m", "--model", "br")
+    assert "lacks" in mlimb("predict", write("t.svm", "0 1:1\n"), "--trained", "m", status=1).err

@@ -59,6 +59,12 @@ def test_scalings_equal_scikit_learns():
     )
 
 
+def test_a_constant_column_with_gaps_stays_constant():
+    x = np.tile(np.arange(1, 21) / 10, (97, 1))
+    x[::7] = np.nan
+    assert not fit_preparation(x, as_dataset(x).schema.attributes, "standard").scale.any()
+
+
 def test_missing_values_take_the_training_mean_or_mode():
     data = as_dataset(np.array([[1, 2], [3, 2], [np.nan, 0], [np.inf, np.nan]]), nominal=[1])
     assert dense(prepared(data, "none")).tolist() == [

@@ -192,6 +192,22 @@ def test_homer_groups_are_balanced_and_follow_the_labels():
     same(trained(data, "homer").predict(data.X)[0], trained(data, "br").predict(data.X)[0])
 
 
+@pytest.mark.parametrize("spec", ["dmbrc", "mlsmote+mlknn", "mlsol+br"])
+def test_the_largest_floats_count_as_missing(spec):
+    huge, missing = generated(), generated()
+    huge.X[:4, 0], missing.X[:4, 0] = [1e308, -1e308, np.inf, 1e200], np.nan
+    same(trained(huge, spec).predict(huge.X)[1], trained(missing, spec).predict(missing.X)[1])
+
+
+@pytest.mark.parametrize("base", ["kernel", "forest"])
+def test_a_sub_problem_of_added_rows_alone(base):
+    y = np.zeros((30, 3), int)
+    y[:, 0], y[:3, 1:], y[2, 2] = 1, 1, 0
+    y[2, 0] = 0
+    data = as_dataset(generated(rows=30).X, y)
+    assert np.isfinite(trained(data, f"remedial+mlsmote+clr:base={base}").predict(data.X)[1]).all()
+
+
 def test_an_enormous_model_is_announced():
     step = recipe("clr").model
     assert "69,751 models" in next(forecasts(generated(labels=373), step))

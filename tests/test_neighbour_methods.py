@@ -69,6 +69,11 @@ def test_search(store, kind, rows, k):
     )
 
 
+def test_search_far_from_the_origin():
+    x = np.random.default_rng(0).standard_normal((300, 2))
+    same(nearest(x + 1e6, 3), closest(((x[:, None] - x) ** 2).sum(axis=2), 3))
+
+
 def test_a_study_shares_searches(monkeypatch):
     searches, search = [], neighbours._search
     monkeypatch.setattr(neighbours, "_search", lambda *a: searches.append(1) or search(*a))

@@ -101,7 +101,7 @@ def test_a_file_holds_what_the_plan_says(method, path):
     same(again.X, after.X), same(again.Y, after.Y)
     assert {line.startswith(b"{") for line in data_lines("out.arff")} == {path == TICKETS}
     assert again.provenance.steps == after.provenance.steps
-    for part in ("added", "parents"):
+    for part in ("added", "copies", "parents"):
         if getattr(after.provenance, part) is not None:
             same(getattr(again.provenance, part), getattr(after.provenance, part))
 

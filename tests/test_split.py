@@ -149,3 +149,9 @@ def test_only_our_own_parts_are_replaced_or_removed(suffix):
 )
 def test_usage(words):
     assert "--test" in mlimb("split", MACHINES, "-o", "d", *words, status=2).err
+
+
+def test_another_files_parts_are_left_alone():
+    for name in ("a-fold1.arff", "a.arff"):
+        mlimb("split", write(name, TICKETS.read_bytes()), "-o", "d", "--test", 0.5)
+    assert len(os.listdir("d")) == 4

@@ -33,6 +33,7 @@ def test_data_with_its_marks(name):
     same(data.X, np.array(expected["x"], float)), same(data.Y, np.array(expected["y"]))
     assert np.flatnonzero(data.provenance.added).tolist() == expected["added"]
     assert np.transpose(data.provenance.parents.nonzero()).tolist() == expected["parents"]
+    assert data.provenance.copies.tolist() == expected["copies"]
     assert data.provenance.oversampled and data.schema.hierarchy == {"b": "a"}
     assert data.schema.feature_attributes[1].values == ("p", "q", "r")
 

@@ -12,7 +12,7 @@ from mlimb_cli import limits
 from mlimb_cli.dataset import Dataset, MemorySource
 from mlimb_cli.errors import InputError
 from mlimb_cli.labels import UNKNOWN, Labels
-from mlimb_cli.matrices import Array, Matrix, csr, digest, is_sparse
+from mlimb_cli.matrices import Array, Matrix, csr, digest, is_sparse, rows_holding
 from mlimb_cli.provenance import Provenance
 from mlimb_cli.schema import Attribute, Schema, label_attribute
 
@@ -35,6 +35,11 @@ def provenance_of(y: Any, cells: Array) -> Provenance:
 
 def is_frame(x: Any) -> bool:
     return hasattr(x, "iloc") and hasattr(x, "columns")
+
+
+def positions(names: Sequence[Any], among: Sequence[Any]) -> list[int]:
+    place = {name: j for j, name in enumerate(among)}
+    return [place[name] for name in names]
 
 
 def seed_of(random_state: Any) -> int:
@@ -179,15 +184,15 @@ def _frame_like(x: Any, data: Dataset) -> Any:
             frame.iloc[:, j],
         )
         if attribute.kind == "nominal":
-            # Every value of a new row is some input row's, whose cell has the right type.
-            codes, first = np.unique(data.source.matrix[:, j], return_index=True)
-            rows = first[np.searchsorted(codes, values).clip(max=len(codes) - 1)]
-            column = x.iloc[rows, j].reset_index(drop=True)
+            column = x.iloc[rows_holding(values, data.source.matrix[:, j]), j].reset_index(
+                drop=True
+            )
         elif attribute.kind == "date":
             moments = pd.Series(pd.to_datetime(values, unit="ms", utc=True))
             column = column.mask(new, moments.dt.tz_convert(getattr(column.dtype, "tz", None)))
         else:
-            column = pd.Series(values)
+            made = pd.Series(values[new], np.flatnonzero(new)).astype(column.dtype)
+            column = pd.concat([column[~new], made]).sort_index()
         frame.isetitem(j, column.astype(x.dtypes.iloc[j]))
     return frame
 
@@ -200,7 +205,15 @@ def _like(original: Any, values: Matrix) -> Any:
 
 def features_like(x: Any, data: Dataset) -> Any:
     """The features of a resampled data set, in the type that the input had."""
-    return _frame_like(x, data) if is_frame(x) else _like(x, data.X)
+    if is_frame(x):
+        return _frame_like(x, data)
+    if hasattr(x, "tocsr"):
+        return _like(x, data.X)
+    # Input rows come from the input, since a float cannot hold every integer.
+    out = np.asarray(x)[data.source_rows()]
+    if data.made_at is not None:
+        out[data.made_at >= 0] = data.features(data.made_at >= 0)
+    return out
 
 
 def labels_like(y: Any, data: Dataset) -> Any:

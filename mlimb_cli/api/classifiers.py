@@ -67,7 +67,7 @@ class _Classifier(ClassifierMixin, Estimator):
         data = as_dataset(self._validated(X, True), y, nominal=self.nominal, weights=sample_weight)
         with parallel.limit(self.n_jobs):
             model, outcomes = train(data, chosen, seed_of(self.random_state))
-        self.model_ = Predictor(model)
+        self.model_, self._named = Predictor(model), is_frame(X) or isinstance(X, Dataset)
         self.per_label_ = training_summary(data, model, outcomes)["per_label"]
         self.classes_ = np.arange(len(model.labels))
         return self
@@ -76,8 +76,10 @@ class _Classifier(ClassifierMixin, Estimator):
         check_is_fitted(self)
         X = self._validated(X, False)
         # Columns without names, now or when fitting, can only be matched by position.
-        named = set(map(str, X.columns)) >= set(self.model_.feature_names) if is_frame(X) else True
-        return self.model_, X if named else X.to_numpy(float)
+        if is_frame(X) and not set(map(str, X.columns)) >= set(self.model_.feature_names):
+            named = self._named and all(isinstance(name, str) for name in X.columns)
+            X = X if named else X.to_numpy(float)
+        return self.model_, X
 
     def predict(self, X: Any) -> Array:
         """0 or 1 for each row and label."""

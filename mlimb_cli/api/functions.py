@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlimb_cli.api.arrays import as_dataset, label_cells, remember, seed_of
+from mlimb_cli.api.arrays import as_dataset, is_frame, label_cells, remember, seed_of
 from mlimb_cli.dataset import Dataset
 from mlimb_cli.errors import InputError, MlimbError, UsageError
 from mlimb_cli.formats.files import format_of, read_dataset, write_dataset
@@ -42,9 +42,12 @@ def load(path: str | os.PathLike[str], **options: Any) -> Dataset:
     `missing` and `nominal`.
     What the command would print as notes is in the result's `notes`.
     """
+    options = {{"label_name": "label_names"}.get(name, name): v for name, v in options.items()}
     for name, value in options.items():
+        if not hasattr(Reading, name):
+            raise UsageError(f"there is no option {name!r}", "See help(load).")
         if name in _LISTS:
-            options[name] = (value,) if isinstance(value, str) else tuple(value)
+            options[name] = tuple(map(str, [value] if np.isscalar(value) else value))
         elif isinstance(value, os.PathLike):
             options[name] = os.fspath(value)
     data = read_dataset(os.fspath(path), Reading(**options))
@@ -109,8 +112,14 @@ def evaluate(Y: Any, predictions: Any, scores: Any = None) -> "Evaluation":
     """The `metrics` and `per_label` of `mlimb evaluate`, for true labels and 0/1 predictions."""
     from mlimb_cli.evaluation import metrics
 
-    data, decisions = labelled(Y), label_cells(predictions)
-    scores = None if scores is None else np.asarray(scores, float)
+    data = labelled(Y)
+
+    def in_order(table: Any) -> Any:
+        named = is_frame(table) and set(table.columns) == set(data.label_names)
+        return table[data.label_names] if named else table
+
+    decisions = label_cells(in_order(predictions))
+    scores = None if scores is None else np.asarray(in_order(scores), float)
     if {decisions.shape, (decisions if scores is None else scores).shape} != {data.Y.shape}:
         raise InputError(f"the predictions and scores must have the labels' shape, {data.Y.shape}")
     return metrics.evaluate(data.Y, decisions == 1, scores, data.label_names)

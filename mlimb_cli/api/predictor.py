@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mlimb_cli.api.arrays import as_dataset, is_frame, matrix_of
+from mlimb_cli.api.arrays import as_dataset, is_frame, matrix_of, positions
 from mlimb_cli.dataset import Dataset
 from mlimb_cli.errors import InputError
 from mlimb_cli.formats.model_file import read_model, write_model
@@ -18,7 +18,10 @@ __all__ = ["Predictor", "load_model"]
 
 
 class Predictor:
-    """A Dataset or a data frame is matched to the model by name; an array by position."""
+    """A Dataset or a data frame is matched to the model by name, and an array by position.
+
+    Columns follow `label_names`, or the order of a Dataset that has the same labels.
+    """
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -29,7 +32,16 @@ class Predictor:
     def _predicted(self, X: Any) -> tuple[Array, Array]:
         if isinstance(X, Dataset) or is_frame(X):
             data = as_dataset(X)
-            return self._model.predict(Alignment(self._model, data).features(slice(None), data.X))
+            x = Alignment(self._model.features, data).features(slice(None), data.X)
+            decisions, scores = self._model.predict(x)
+            # In the order of the data set's own Y, which is what they will be compared with.
+            names = (
+                data.label_names
+                if set(data.label_names) == set(self.label_names)
+                else self.label_names
+            )
+            order = positions(names, self.label_names)
+            return decisions[:, order], scores[:, order]
         x = matrix_of(X)
         if x.shape[1] != len(self.feature_names):
             raise InputError(

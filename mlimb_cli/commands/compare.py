@@ -76,7 +76,7 @@ def _study(
     datasets = []
     for file in files:
         data = load(file, reading)
-        refuse_oversampled(data, "mlimb compare ORIGINAL --method {method}+dmbrc")
+        notes(refuse_oversampled(data, "mlimb compare ORIGINAL --method {method}+dmbrc"), data.name)
         notes(
             {line: None for r in methods.values() for line in forecasts(data, r.model)}, data.name
         )

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +16,7 @@ def _trained(file: str, path: str, reading: Reading) -> tuple[str, Any]:
     from mlimb_cli.formats.model_file import read_model
 
     model = read_model(path)
-    data = load(file, replace(reading, expected=model.labels))
+    data = load(file, reading.for_model(model.labels, model.conventions))
     result, remarks = evaluate_model(model, data)
     notes(remarks, data.name)
     return f"{model.method} on {data.name}, {counted(len(data), 'row')}", result
@@ -41,7 +40,12 @@ def _cross_validated(
 
     splitting = Splitting.given(**settings)
     data = load(file, reading)
-    refuse_oversampled(data, f"mlimb evaluate ORIGINAL --cv {splitting.cv} --resample {{method}}")
+    notes(
+        refuse_oversampled(
+            data, f"mlimb evaluate ORIGINAL --cv {splitting.cv} --resample {{method}}"
+        ),
+        data.name,
+    )
     notes(forecasts(data, recipe.model))
     return f"{recipe} on {data.name}, {splitting}", cross_validate(data, recipe, splitting)
 

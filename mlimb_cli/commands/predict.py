@@ -5,6 +5,7 @@ import click
 from mlimb_cli.commands import flags
 from mlimb_cli.commands.output import load, notes, protect
 from mlimb_cli.errors import UsageError
+from mlimb_cli.formats import FOREIGN_SUFFIXES
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import STANDARD, open_output, split_name
 
@@ -59,23 +60,27 @@ def predict(
     from mlimb_cli.formats.model_file import read_model
     from mlimb_cli.models.alignment import Alignment
 
-    if format_of(output) not in (None, *_FORMATS):
+    suffix = split_name(output)[1]
+    if suffix not in _SUFFIXES and (format_of(output) or suffix in FOREIGN_SUFFIXES):
         raise UsageError(
-            f"predictions cannot be written as {format_of(output)}",
+            f"predictions cannot be written as {suffix}",
             "Use .csv, .tsv, .jsonl or .arff.",
         )
     protect(reading, [file, trained], [output])
     model = read_model(trained)
-    data = load(file, replace(reading, expected=model.labels, unlabelled=True))
-    alignment = Alignment(model, data)
+    reading = replace(reading.for_model(model.labels, model.conventions), unlabelled=True)
+    if identifier not in (None, *(attribute.name for attribute in model.features)):
+        reading = replace(reading, ignore=(*reading.ignore, str(identifier)))
+    data = load(file, reading)
+    alignment = Alignment(model.features, data, model.labels)
     chunks = predictions.prediction_chunks(
         (
             (span, scored if scores else decided)
-            for span, decided, scored in alignment.predictions()
+            for span, decided, scored in alignment.predictions(model)
         ),
         model.labels,
         scores,
-        _SUFFIXES.get(split_name(output)[1], format),
+        _SUFFIXES.get(suffix, format),
         None if identifier is None else predictions.identifiers(data, identifier),
     )
     with open_output(output, whole=True) as stream:

@@ -65,8 +65,11 @@ def split(
     from mlimb_cli.render.data_views import split_page
 
     data = load(file, reading)
-    refuse_oversampled(
-        data, "mlimb split ORIGINAL, then mlimb resample its training part --method {method}"
+    notes(
+        refuse_oversampled(
+            data, "mlimb split ORIGINAL, then mlimb resample its training part --method {method}"
+        ),
+        data.name,
     )
     folder = PartFolder(output, file, data.source.format)
     parts = named_parts(data, Splitting.given(**settings), test, validation)

@@ -5,6 +5,7 @@ import click
 
 from mlimb_cli.commands import flags
 from mlimb_cli.commands.output import Output, load, notes
+from mlimb_cli.errors import UsageError
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import open_output
 from mlimb_cli.models import MODELS
@@ -48,11 +49,14 @@ def train(
     recipe = from_flags(options)
     out.prepare(reading, [file], output)
 
+    from mlimb_cli.formats.files import format_of
     from mlimb_cli.formats.model_file import write_model
     from mlimb_cli.models import model as models
     from mlimb_cli.models.summary import training_summary
     from mlimb_cli.render.model_views import training_page
 
+    if format_of(output):
+        raise UsageError(f"{output} is a name for data, not for a model", "End it in .mlimb.")
     data = load(file, reading)
     notes(models.forecasts(data, recipe.model))
     model, outcomes = models.train(data, recipe, seed)

@@ -102,11 +102,17 @@ def without_group(data: Dataset, splitting: Splitting) -> Dataset:
     )
 
 
-def refuse_oversampled(data: Dataset, instead: str) -> None:
-    """`instead` is the safe command, with {method} where the file's resampling belongs."""
-    if not data.provenance.oversampled:
-        return
+def refuse_oversampled(data: Dataset, instead: str) -> list[str]:
+    """`instead` is the safe command, with {method} where the file's resampling belongs.
+
+    Gives a note for a file that only lost rows, which leaks nothing but is no fair sample either.
+    """
     steps = data.provenance.steps
+    if not data.provenance.oversampled:
+        note = (
+            "rows were deleted from it by their labels, so test rows from it are not like new ones"
+        )
+        return [note] * any(step.get("deleted") for step in steps)
     method = "+".join(
         f"{step.get('method')}" + (f":percent={step['percent']}" if "percent" in step else "")
         for step in steps

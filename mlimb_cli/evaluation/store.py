@@ -24,7 +24,7 @@ VERSION = 1
 def content_key(data: Dataset) -> str:
     """A name for everything in a data set that can change a result."""
     schema, provenance = data.schema, data.provenance
-    optional = data.weights, provenance.added, provenance.parents
+    optional = data.weights, provenance.added, provenance.copies, provenance.parents
     return digest(
         repr((schema.usable_attributes, schema.ancestry())),
         data.usable_features(),

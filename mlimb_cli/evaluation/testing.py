@@ -27,14 +27,14 @@ def evaluate_decisions(data: Dataset, decisions: Array) -> Evaluation:
 def evaluate_model(model: Model, data: Dataset) -> tuple[Evaluation, list[str]]:
     """The evaluation, with labels in the file's order, and notes for the user."""
     columns = np.array(label_order(model, data))
-    alignment = Alignment(model, data)
+    alignment = Alignment(model.features, data)
     require_known_labels(data)
     decisions, scores = (
         np.empty((len(data), len(columns)), bool),
         np.empty((len(data), len(columns))),
     )
     order = np.argsort(columns)
-    for span, decided, scored in alignment.predictions():
+    for span, decided, scored in alignment.predictions(model):
         decisions[span], scores[span] = decided[:, order], scored[:, order]
     notes = list(alignment.notes)
     if unscored := sorted(set(data.label_names) - set(model.labels)):

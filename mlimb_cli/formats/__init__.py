@@ -17,3 +17,20 @@ FORMATS = {
     "parquet": Format("tables.parquet", "tables.parquet", (".parquet", ".pq")),
     "libsvm": Format("libsvm", "libsvm", (".libsvm", ".svm", ".svmlight")),
 }
+
+# A name that ends so promises a format that we neither read nor write.
+FOREIGN_SUFFIXES = (
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".json",
+    ".jsonl",
+    ".zip",
+    ".feather",
+    ".pkl",
+    ".npy",
+    ".npz",
+    ".mat",
+    ".h5",
+    ".rds",
+)

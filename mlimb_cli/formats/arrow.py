@@ -30,18 +30,11 @@ def to_numpy(column: Column, dtype: type) -> Array:
     return np.frombuffer(column.buffers()[1], dtype)[column.offset :][: len(column)]
 
 
-def _bits(bitmap: Any, column: Column) -> Array:
-    bits = np.unpackbits(np.frombuffer(bitmap, np.uint8), bitorder="little")
-    return bits[column.offset :][: len(column)].view(bool)
-
-
 def nulls(column: Column) -> Array:
-    return ~_bits(column.buffers()[0], column) if column.null_count else np.zeros(len(column), bool)
-
-
-def flags(column: Column) -> Array:
-    """A boolean column, false at nulls."""
-    return _bits(column.buffers()[1], column) & ~nulls(column) if len(column) else nulls(column)
+    if column.null_count in (0, len(column)):  # There may be no bitmap then.
+        return np.full(len(column), column.null_count > 0)
+    bits = np.unpackbits(np.frombuffer(column.buffers()[0], np.uint8), bitorder="little")
+    return bits[column.offset :][: len(column)] == 0
 
 
 def floats(column: Column) -> Array:

@@ -32,13 +32,19 @@ def _strptime_format(pattern: str) -> str:
     return "".join(pieces)
 
 
+def since_epoch(moment: datetime) -> float:
+    return float(
+        (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(milliseconds=1)
+    )
+
+
 def parse_date(text: str, pattern: str) -> float:
     """Raises ValueError if the text does not follow the pattern."""
     try:
         moment = datetime.strptime(text, _strptime_format(pattern))
     except re.error as error:  # A pattern that names one field twice.
         raise ValueError(error) from None
-    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) / timedelta(milliseconds=1)
+    return since_epoch(moment)
 
 
 def format_date(milliseconds: float, pattern: str) -> str:

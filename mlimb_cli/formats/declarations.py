@@ -34,6 +34,12 @@ def matching(patterns: Iterable[str], names: Sequence[str], option: str) -> list
     return [name for name in names if name in chosen]
 
 
+def ignored(features: Sequence[str], reading: Reading, marks: Marks) -> frozenset[str]:
+    """What was ignored when a file was written stays so, lest an identifier become a feature."""
+    marked = set(marks.names("ignored")).intersection(features)
+    return frozenset(marked.union(matching(reading.ignore, features, "--ignore")))
+
+
 def _counted(count: int, names: Sequence[str], by: str) -> _Claim:
     if abs(count) > len(names):
         raise InputError(
@@ -119,8 +125,7 @@ def declare(
             f"Correct the names, or pass {_OPTIONS}.",
         )
     labels = tuple(i for i, name in enumerate(names) if name in claim.tree)
-    ignored = frozenset(matching(reading.ignore, names, "--ignore"))
-    if both := sorted(ignored & claim.tree.keys()):
+    if both := sorted(claim.tree.keys() & matching(reading.ignore, names, "--ignore")):
         raise InputError(
             f"--ignore is for features, but matches labels: {listed(both)}",
             "Narrow the pattern.",
@@ -133,7 +138,7 @@ def declare(
         tuple(attributes),
         labels,
         hierarchy={child: parent for child, parent in claim.tree.items() if parent is not None},
-        ignored=ignored,
+        ignored=ignored([name for name in names if name not in claim.tree], reading, marks),
         mulan=not is_meka or bool(reading.xml or find_xml(path)),
         meka=is_meka,
         comments=tuple(marks.comments),

@@ -6,8 +6,8 @@ from importlib import import_module
 
 from mlimb_cli import progress
 from mlimb_cli.dataset import Dataset
-from mlimb_cli.errors import InputError
-from mlimb_cli.formats import FORMATS
+from mlimb_cli.errors import InputError, MlimbError, UsageError
+from mlimb_cli.formats import FOREIGN_SUFFIXES, FORMATS
 from mlimb_cli.formats.mulan_xml import write_xml
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import Outputs, display_name, split_name
@@ -19,7 +19,16 @@ def format_of(path: str) -> str | None:
     return next((name for name, known in FORMATS.items() if suffix in known.suffixes), None)
 
 
+def _refuse_foreign(path: str, kind: type[MlimbError]) -> None:
+    if (suffix := split_name(path)[1]) in FOREIGN_SUFFIXES:
+        raise kind(
+            f"{suffix} files are not supported", "Use .arff, .csv, .tsv, .parquet or .libsvm.", path
+        )
+
+
 def read_dataset(path: str, reading: Reading) -> Dataset:
+    if not reading.input_format:
+        _refuse_foreign(path, InputError)
     name = reading.input_format or format_of(path) or "arff"
     reader = import_module(f"mlimb_cli.formats.{FORMATS[name].reader}")
     try:
@@ -28,14 +37,13 @@ def read_dataset(path: str, reading: Reading) -> Dataset:
         raise error.at(display_name(path)) from None
 
 
-def write_dataset(
-    data: Dataset, path: str, writing: Writing, outputs: Outputs, xml: bool = True
-) -> list[str]:
+def write_dataset(data: Dataset, path: str, writing: Writing, outputs: Outputs) -> list[str]:
     """Write the data, after its label XML if it needs one. Says what the format cannot hold."""
+    _refuse_foreign(path, UsageError)
     known = FORMATS[writing.format]
     writer = import_module(f"mlimb_cli.formats.{known.writer}")
     lost: list[str] = writer.losses(data)
-    if xml and needs_xml(data, writing):
+    if _needs_xml(data, writing):
         write_xml(data.schema, path, outputs)
     title = f"Writing {os.path.basename(path)}"
     with outputs.open(path) as file, progress.stage(title, len(data)) as advance:
@@ -45,7 +53,7 @@ def write_dataset(
     return [f"{writing.format.upper()} cannot hold {what}" for what in lost]
 
 
-def needs_xml(data: Dataset, writing: Writing) -> bool:
+def _needs_xml(data: Dataset, writing: Writing) -> bool:
     if writing.format == "arff":
         return data.schema.mulan
     # Copied rows keep their column of tags, which no XML can describe.

@@ -12,7 +12,7 @@ from mlimb_cli import limits
 from mlimb_cli.dataset import Dataset, MemorySource
 from mlimb_cli.errors import InputError, OutputError, listed, shown
 from mlimb_cli.formats import arrow
-from mlimb_cli.formats.declarations import matching
+from mlimb_cli.formats.declarations import ignored
 from mlimb_cli.formats.marks import Marks, attribute_marks, row_marks, summary_marks
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.spelling import Speller
@@ -30,6 +30,12 @@ _ROW = re.compile(
 _SIZES = re.compile(r"(\d{1,9}) (\d{1,9}) (\d{1,9})")  # The Extreme Classification Repository's.
 
 
+class LibsvmSource(MemorySource):
+    def __init__(self, x: Matrix, rows: list[str], declared: bool, sized: bool) -> None:
+        super().__init__(x, format="libsvm")
+        self.rows, self.declared, self.sized = rows, declared, sized
+
+
 def _numbers(texts: list[str]) -> Array:
     import pyarrow.compute as pc
 
@@ -40,7 +46,7 @@ def _numbers(texts: list[str]) -> Array:
 def read(path: str, reading: Reading) -> Dataset:
     comments: list[str] = []
     lines: list[int] = []
-    tags, cells = [], []
+    texts, tags, cells = [], [], []
     sizes = None
     with open_input(path, reading.encoding) as file:
         for number, _, line in text_lines(file):
@@ -51,6 +57,7 @@ def read(path: str, reading: Reading) -> Dataset:
                 tags.append(match[1].replace(",", " "))
                 cells.append(match[2])
                 lines.append(number)
+                texts.append(line.rstrip("\r\n"))
             elif lines or sizes or not (sizes := _SIZES.fullmatch(text)):
                 raise InputError(
                     f"{shown(text, 40)} is not a multi-label LibSVM row",
@@ -97,18 +104,21 @@ def read(path: str, reading: Reading) -> Dataset:
 
     x = from_entries(cell_rows, columns, values, (len(lines), len(features)), sparse=True)
     # A model's label that no row mentions is simply absent from every row.
-    names += [name for name in reading.expected if name not in names and "labels" not in marks]
+    names += [
+        name
+        for name in reading.expected
+        if name not in names and "labels" not in marks and re.fullmatch(r"y\d+", name)
+    ]
     labels = Labels.from_pairs(tag_rows, tag_columns, (len(lines), len(names)))
     schema = Schema(
         os.path.basename(split_name(path)[0]),
         (*features, *map(label_attribute, names)),
         tuple(range(len(features), len(features) + len(names))),
         {child: parent for child, parent in marks.label_tree().items() if parent is not None},
-        frozenset(matching(reading.ignore, [a.name for a in features], "--ignore")),
+        ignored([attribute.name for attribute in features], reading, marks),
         comments=tuple(marks.comments),
     )
-    source = MemorySource(x, format="libsvm")
-    source.declared = "labels" in marks
+    source = LibsvmSource(x, texts, declared="labels" in marks, sized=bool(sizes))
     return Dataset(display_name(path), schema, labels, source, None, marks.provenance(len(lines)))
 
 
@@ -133,9 +143,21 @@ def losses(data: Dataset) -> list[str]:
 def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
     columns = _held(data)
     attributes = [data.schema.feature_attributes[j] for j in columns]
-    marks = [*summary_marks(data, writing.part), *attribute_marks(attributes), *row_marks(data)]
+    source = data.source if isinstance(data.source, LibsvmSource) and writing.copies(data) else None
+    # Copied rows keep their own numbering, which only a header that came with them describes.
+    named = source is None or source.declared
+    marks = [
+        *summary_marks(data, writing.part, named),
+        *attribute_marks(attributes * named),
+        *row_marks(data),
+    ]
     header = [*(f"#{comment}\n" for comment in data.schema.comments), *(f"# {m}\n" for m in marks)]
     yield 0, "".join(header).encode()
+    if source:
+        sizes = f"{len(data)} {len(columns)} {data.labels.width}\n" * source.sized
+        rows = (source.rows[row] + "\n" for row in data.source_rows().tolist())
+        yield len(data), (sizes + "".join(rows)).encode()
+        return
     speller = Speller([Attribute(attribute.name) for attribute in attributes], str, str(math.nan))
     for span, x in data.blocks():
         yield x.shape[0], _rows(speller, pick_columns(x, columns), data.labels.present(span))

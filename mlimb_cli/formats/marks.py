@@ -16,7 +16,7 @@ import numpy as np
 from mlimb_cli import limits
 from mlimb_cli.dataset import Dataset
 from mlimb_cli.errors import InputError
-from mlimb_cli.matrices import csr
+from mlimb_cli.matrices import csr, spans
 from mlimb_cli.provenance import Provenance
 from mlimb_cli.schema import Attribute
 
@@ -113,16 +113,21 @@ class Marks:
             added = np.zeros(rows, bool)
             for first, last in (span for record in records for span in record["rows"]):
                 added[first - 1 : last] = True
+            pairs = [
+                np.array([line["rows"], line["of"]], np.int64) for line in self._all("copies", dict)
+            ]
+            copies = np.hstack([np.empty((2, 0), np.int64), *pairs]) - 1
+            if not ((copies >= 0) & (copies < rows)).all():
+                raise ValueError
             links = [
                 (int(child) - 1, int(parent) - 1)
                 for line in self._all("parents", dict)
                 for child, parents in line.items()
                 for parent in parents
             ]
-            if not links:
-                return Provenance(steps, added)
             ones = np.ones(len(links), np.int32)
-            return Provenance(steps, added, csr((ones, np.array(links).T), shape=(rows, rows)))
+            parents = csr((ones, np.array(links).T), shape=(rows, rows)) if links else None
+            return Provenance(steps, added, copies, parents)
         except (KeyError, TypeError, ValueError, OverflowError):
             raise _damaged("added") from None
 
@@ -131,12 +136,14 @@ def _in_lines(items: list[Any], size: int) -> Iterator[list[Any]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def summary_marks(data: Dataset, part: str | None = None) -> Iterator[str]:
+def summary_marks(data: Dataset, part: str | None = None, labels: bool = True) -> Iterator[str]:
     """The marks that a person may want to read: the labels and what was done to the rows."""
-    for names in _in_lines(data.label_names, 1000):
+    for names in _in_lines(data.label_names * labels, 1000):
         yield mark("labels", names)
     if data.schema.hierarchy:
         yield mark("hierarchy", dict(sorted(data.schema.hierarchy.items())))
+    if data.schema.ignored:
+        yield mark("ignored", sorted(data.schema.ignored))
     for step in data.provenance.steps:
         yield mark("resampled", step)
     if part:
@@ -144,7 +151,7 @@ def summary_marks(data: Dataset, part: str | None = None) -> Iterator[str]:
 
 
 def row_marks(data: Dataset) -> Iterator[str]:
-    """Which rows are copies or synthetic, and the parents of the synthetic ones."""
+    """Which rows are copies or synthetic, and of which rows."""
     provenance = data.provenance
     if provenance.stale:
         yield mark("added", {"of": None, "rows": []})
@@ -152,6 +159,9 @@ def row_marks(data: Dataset) -> Iterator[str]:
         edges = np.flatnonzero(np.diff(provenance.added, prepend=False, append=False))
         for runs in _in_lines((edges.reshape(-1, 2) + np.array([1, 0])).tolist(), 1000):
             yield mark("added", {"of": len(data), "rows": runs})
+    for span in spans(provenance.copies.shape[1], 1, 1000):
+        copies, originals = (provenance.copies[:, span] + 1).tolist()
+        yield mark("copies", {"rows": copies, "of": originals})
     if provenance.parents is not None:
         links = provenance.parents.sorted_indices()
         parents = (links.indices + 1).tolist()

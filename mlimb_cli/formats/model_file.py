@@ -18,6 +18,7 @@ import numpy as np
 from mlimb_cli import __version__, limits
 from mlimb_cli.errors import InputError
 from mlimb_cli.formats.marks import parse_attribute
+from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import display_name, open_input
 from mlimb_cli.matrices import Array, csr, is_sparse
 from mlimb_cli.models import MODELS
@@ -61,6 +62,7 @@ def write_model(model: Model, file: BinaryIO) -> None:
         "method": model.method,
         "labels": model.labels,
         "features": [attribute[:4] for attribute in model.features],
+        "conventions": dict(model.conventions),
         "preparation": _encode(model.preparation, arrays),
         "rule": _encode(model.rule, arrays),
     }
@@ -88,7 +90,7 @@ class _Decoder:
         require(np.lib.format.read_magic(entry) == (1, 0))
         shape, by_column, dtype = np.lib.format.read_array_header_1_0(entry)
         require(dtype.kind == kind, len(shape) == dimensions, not by_column)
-        require(kind == "b" or dtype.itemsize in (4, 8), dimensions == 1 or 0 not in shape)
+        require(dtype.itemsize in (4, 8), dimensions == 1 or 0 not in shape)
         # A view of the bytes that are there, whatever size the header claims.
         array = np.frombuffer(entry.getbuffer(), dtype, offset=entry.tell()).reshape(shape)
         return array.astype(dtype.newbyteorder("="), copy=False)
@@ -137,8 +139,11 @@ def _load(archive: zipfile.ZipFile, size: int) -> Model:
         tuple(manifest["labels"]),
         decoder.value(manifest["preparation"], Preparation),
         decoder.value(manifest["rule"], Rule),
+        manifest["conventions"],
     )
-    names = [model.method, *model.labels]
+    reading = Reading().for_model(model.labels, model.conventions)
+    names = [model.method, *model.labels, *reading.missing, reading.expected_tags or ""]
+    require(reading.dates in (None, "day-first", "month-first"))
     require(model.features, model.labels, *(isinstance(name, str) for name in names))
     require(len(set(model.labels)) == len(model.labels))
     levels = [len(a.values) * (len(a.values) > 2) for a in model.features]

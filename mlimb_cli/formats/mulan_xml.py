@@ -1,5 +1,6 @@
 """Mulan's label file."""
 
+import glob
 import os
 import re
 
@@ -115,6 +116,15 @@ def _render(schema: Schema) -> bytes:
     ).encode()
 
 
+def _has_sibling(data_path: str) -> bool:
+    stem = split_name(data_path)[0]
+    others = set(glob.glob(glob.escape(stem) + ".*")) - {data_path}
+    return any(
+        split_name(other)[:2] in ((stem, ".csv"), (stem, ".tsv"), (stem, ".arff"))
+        for other in others
+    )
+
+
 def write_xml(schema: Schema, data_path: str, outputs: Outputs) -> None:
     """Write STEM.xml beside a data file, unless that would destroy someone else's."""
     if not is_file_output(data_path):
@@ -132,7 +142,8 @@ def write_xml(schema: Schema, data_path: str, outputs: Outputs) -> None:
             ours = same = False
         if not ours and same:
             return
-        if not ours:
+        # Our own may be replaced, unless another data file has its labels from it.
+        if not ours or (not same and _has_sibling(data_path)):
             raise OutputError(
                 "already exists and does not name this data's labels",
                 "Choose another output name, or move that file away.",

@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Iterable
 from contextlib import closing, suppress
+from itertools import takewhile
 
 from mlimb_cli.dataset import Dataset
 from mlimb_cli.errors import InputError, OutputError
@@ -35,16 +36,14 @@ def _fingerprint(path: str) -> str:
         return f"{size}-{zlib.crc32(head + file.read()):08x}"
 
 
-def _is_marked(path: str, format: str) -> bool:
+def _marks(path: str, format: str) -> Marks:
     if format == "parquet":
         from mlimb_cli.formats.tables.parquet import marks_of
 
-        return "part" in marks_of(path)
-    with suppress(InputError), open_input(path) as file, closing(text_lines(file)) as lines:
-        for _, _, line in lines:
-            if "part" in Marks([line[1:]]) or not line.startswith(("%", "#")):
-                return line.startswith(("%", "#"))
-    return False
+        return marks_of(path)
+    with open_input(path) as file, closing(text_lines(file)) as lines:
+        texts = (line for _, _, line in lines)
+        return Marks(line[1:] for line in takewhile(lambda line: line[0] in "%#", texts))
 
 
 class PartFolder:
@@ -65,7 +64,11 @@ class PartFolder:
 
     def _is_ours(self, path: str) -> bool:
         if FORMATS[self._format].marks:
-            return os.path.isfile(path) and _is_marked(path, self._format)
+            with suppress(InputError):
+                parts = _marks(path, self._format).names("part") if os.path.isfile(path) else []
+                # a-fold1-test may also be the test part of a-fold1.
+                return list(map(self.path, parts)) == [path]
+            return False
         with suppress(OSError, ValueError), open(self._ledger, "rb") as file:
             return [os.path.basename(path), _fingerprint(path)] in json.load(file)
         return False

@@ -11,7 +11,7 @@ from mlimb_cli.errors import InputError, counted, listed, shown
 from mlimb_cli.formats.arff.tokens import MISSING, quote
 from mlimb_cli.formats.arff.writer import header
 from mlimb_cli.formats.reading import Reading
-from mlimb_cli.formats.spreadsheet import csv_field
+from mlimb_cli.formats.spreadsheet import csv_field, unguarded
 from mlimb_cli.formats.streams import display_name
 from mlimb_cli.labels import Labels
 from mlimb_cli.matrices import Array
@@ -40,6 +40,9 @@ def identifiers(data: Dataset, name: str) -> Identifiers:
 
     if attribute.kind != "string":
         values = [None if np.isnan(value) else text(value) for value in values]
+    # As numbers, 1.10 and 1.1 would be one identifier.
+    if (spelt := data.source.spelling(name)) is not None:
+        values = [own or value for own, value in zip(spelt.tolist(), values, strict=True)]
     return Identifiers(name, values)
 
 
@@ -126,7 +129,7 @@ def read_predictions(path: str, data: Dataset) -> Array:
         elif absent := [name for name in names if name not in file.places]:
             raise InputError(
                 f"has no column for the labels {listed(absent)}",
-                "Give it a header with the labels' names, as `mlimb predict` does.",
+                "Give a CSV file whose header names the labels.",
             )
         else:
             headless, columns = False, [file.table[file.places[name]] for name in names]
@@ -144,6 +147,14 @@ def read_predictions(path: str, data: Dataset) -> Array:
             decisions[int(headless) :, j] = np.array(meanings, bool)[at]
         if headless:
             decisions[0] = list(map(truth, file.names))
+        if file.names[0] in data.feature_names:
+            theirs = [unguarded(text.strip()) for text in file.table[0].to_pylist()]
+            ours = [text or "" for text in identifiers(data, file.names[0]).texts]
+            if theirs != ours and sorted(theirs) == sorted(ours):
+                raise InputError(
+                    f"by {shown(file.names[0])}, its rows are in another order than in {data.name}",
+                    "Sort both files alike.",
+                )
         if len(decisions) != len(data):
             raise InputError(
                 f"has {counted(len(decisions), 'row')}, but {data.name} has {len(data):,}",

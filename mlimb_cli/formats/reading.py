@@ -1,6 +1,8 @@
 """What a user can say about how to read a file."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Reading:
     nominal: tuple[str, ...] = ()
     # A model's labels, which need no declaration. `unlabelled` lets the file lack them.
     expected: tuple[str, ...] = ()
+    expected_tags: str | None = None
     unlabelled: bool = False
     # The features will not be used, so a table need not read them.
     labels_only: bool = False
@@ -33,3 +36,13 @@ class Reading:
     @property
     def names_labels(self) -> bool:
         return bool(self.xml or self.labels or self.label_names)
+
+    def for_model(self, labels: tuple[str, ...], conventions: Mapping[str, Any]) -> "Reading":
+        """Read as the model's training table was read, where the user does not say otherwise."""
+        return replace(
+            self,
+            expected=labels,
+            expected_tags=conventions.get("tags"),
+            missing=self.missing or tuple(conventions.get("missing", ())),
+            dates=self.dates or conventions.get("dates"),
+        )

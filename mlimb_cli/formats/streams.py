@@ -35,7 +35,7 @@ def display_name(path: str) -> str:
 def undecodable(encoding: str = "UTF-8") -> InputError:
     return InputError(
         f"the text is not valid {encoding}",
-        "Pass its encoding, such as --encoding cp1252 or --encoding utf-16.",
+        "Pass its encoding, such as --encoding cp1252 or utf-16, or unpack it if it is an archive.",
     )
 
 

@@ -1,6 +1,7 @@
 """Match a data set to a model: attributes by name, and nominal values by text."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -31,26 +32,28 @@ def _coding(attribute: Attribute) -> tuple[str, tuple[str, ...]]:
 
 
 class Alignment:
-    """Gives the features of `data` in the order and coding of `model`. Fills `notes` as it goes."""
+    """Gives the features of `data` in the order and coding of `features`."""
 
-    def __init__(self, model: Model, data: Dataset) -> None:
-        self._model, self._data = model, data
+    def __init__(
+        self, features: Sequence[Attribute], data: Dataset, labels: Sequence[str] = ()
+    ) -> None:
+        self._features, self._data = features, data
         column = {name: j for j, name in enumerate(data.feature_names)}
-        wanted = {attribute.name for attribute in model.features} | set(model.labels)
+        wanted = {attribute.name for attribute in features} | set(labels)
         extra = [a.name for a in data.schema.usable_attributes if a.name not in wanted]
-        absent = [a.name for a in model.features if a.name not in column]
+        absent = [a.name for a in features if a.name not in column]
         # LibSVM rows do not mention a feature that is zero throughout.
-        if absent and not _is_bare_libsvm(data):
+        if absent and not (_is_bare_libsvm(data) and all(re.fullmatch(r"x\d+", n) for n in absent)):
             instead = f"; it has {listed(extra)} instead" if extra else ""
             raise InputError(
                 f"lacks the model's features {listed(absent)}{instead}", _SAME_DATA, data.name
             )
         self._padded = bool(absent)
-        self._columns = [column.get(attribute.name, len(column)) for attribute in model.features]
+        self._columns = [column.get(attribute.name, len(column)) for attribute in features]
         found = (*data.schema.feature_attributes, None)
         self._recoded = [
             (j, theirs)
-            for j, ours in enumerate(model.features)
+            for j, ours in enumerate(features)
             if (theirs := found[self._columns[j]]) and _coding(ours) != _coding(theirs)
         ]
         self.notes = {f"the model does not use {listed(extra)}": None} if extra else {}
@@ -124,16 +127,16 @@ class Alignment:
             cells = block[:, i]
             if theirs.kind == "string":
                 cells = self._data.source.text(self._columns[j])[self._data.source_rows(span)]
-            block[:, i] = self._recode(self._model.features[j], theirs, cells)
+            block[:, i] = self._recode(self._features[j], theirs, cells)
         order = np.arange(x.shape[1])
         order[changed] = x.shape[1] + np.arange(len(changed))
         return pick_columns(stack([x, block], axis=1), order)
 
-    def predictions(self) -> Iterator[tuple[slice, Array, Array]]:
+    def predictions(self, model: Model) -> Iterator[tuple[slice, Array, Array]]:
         """Block by block: its span, the decisions and the scores."""
 
         def predicted(block: tuple[slice, Matrix]) -> tuple[slice, Array, Array]:
-            return block[0], *self._model.predict(block[1])
+            return block[0], *model.predict(block[1])
 
         aligned = ((span, self.features(span, x)) for span, x in self._data.blocks())
         return parallel.imap(predicted, aligned, most=4, ahead=1)

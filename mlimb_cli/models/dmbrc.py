@@ -1,13 +1,12 @@
 """The discrete minimax binary relevance classifier: a partition, then a minimax cut per label."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from mlimb_cli.labels import UNKNOWN
-from mlimb_cli.matrices import Array, Matrix
+from mlimb_cli.matrices import Array, Matrix, row_hashes
 from mlimb_cli.models.base import Base
 from mlimb_cli.models.minimax import minimax_cut
 from mlimb_cli.models.scorers import CERTAIN, Rule, Scorer, Sigmoid
@@ -54,13 +53,11 @@ class Minimax(Rule, kind="minimax"):
 
 def _kmeans(task: Task, profiles: int) -> tuple[Scorer, Array]:
     from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
     from threadpoolctl import threadpool_limits
 
-    count = min(profiles, len(task.y))
+    count = min(profiles, len(np.unique(row_hashes(task.z.astype(np.float32)))))
     # OpenMP's order of summation would make the centres depend on the number of cores.
     with threadpool_limits(1, "openmp"):
-        warnings.filterwarnings("ignore", "Number of distinct clusters", ConvergenceWarning)
         model = KMeans(count, n_init=1, random_state=task.seed())
         centres = model.fit(task.z, sample_weight=task.weights).cluster_centers_
     profile = nearest(centres, 1, task.z)[:, 0]

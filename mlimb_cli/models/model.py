@@ -1,7 +1,8 @@
 """A trained model: the attributes that it expects, its preparation, and its rule."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,7 @@ class Model:
     labels: tuple[str, ...]
     preparation: Preparation
     rule: Rule
+    conventions: Mapping[str, Any] = field(default_factory=dict)
 
     def predict(self, x: Matrix) -> tuple[Array, Array]:
         """Decisions and scores for features that are already in the model's order and coding."""
@@ -65,15 +67,14 @@ def fit(data: Dataset, step: Step, seed: int) -> Model:
     data = _informative(data)
     x, features = data.usable_features(), data.schema.usable_attributes
     weights = np.ones(len(data)) if data.weights is None else data.weights
-    provenance = data.provenance
-    if provenance.added is not None and provenance.added.all():
-        provenance = type(provenance)()
     options = {name: value for name, value in step.options.items() if name != "scale"}
     with parallel.serial_blas():
         preparation = fit_preparation(x, features, step.scaling, weights)
-        task = Task(preparation.transform(x), data.Y, weights, provenance, (seed,))
+        task = Task(preparation.transform(x), data.Y, weights, data.provenance, (seed,))
         rule = step.method.function()(task, **options)
-    return Model(str(step), features, data.schema.label_names, preparation, rule)
+    return Model(
+        str(step), features, data.schema.label_names, preparation, rule, data.source.conventions
+    )
 
 
 def train(data: Dataset, recipe: Recipe, seed: int) -> tuple[Model, list[Outcome]]:

@@ -54,19 +54,26 @@ class Holdout:
 
     def __init__(self, task: Task) -> None:
         count, provenance = len(task.y), task.provenance
+        # A sub-problem may have only added rows, which must then stand in for observed ones.
+        if provenance.added is not None and provenance.added.all():
+            provenance = replace(provenance, added=None)
         added = np.zeros(count, bool) if provenance.added is None else provenance.added
         self.first, self.unit = _units(row_hashes(task.z.astype(np.float32)))
         self.recurring = np.bincount(self.unit, ~added)[self.unit] >= _RECURRING
         if len(self.first) < (~added).sum() and _repeats_are_chance(task.z, self.first):
             # New rows will repeat these too, so holding out all repeats would understate the model.
-            self.first, self.unit = _units(np.where(added, self.first[self.unit], np.arange(count)))
+            self.first, self.unit = _units(provenance.originals(count))
         elif self.recurring.any():
             # Copies agree in their labels. Rows that do not, like empty documents, are no copies.
             differs = (task.y != task.y[self.first[self.unit]]).any(axis=1) & ~added
             self.recurring &= np.bincount(self.unit, differs)[self.unit] > 0
         self.size = len(self.first)
         self.members = csr((task.weights, (self.unit, np.arange(count))), (self.size, count))
-        self.y = np.where(added[:, None], UNKNOWN, task.y).astype(np.int8)
+        # REMEDIAL's twin took some of its original's labels, which are still true of that row.
+        self.y = task.y.copy()
+        copies, labels = np.nonzero(task.y[provenance.copies[0]] == 1)
+        self.y[provenance.copies[1, copies], labels] = 1
+        self.y[added] = UNKNOWN
         self.observed = np.bincount(self.unit, ~added, self.size) > 0
 
         self.children = csr((self.size, self.size))
@@ -75,10 +82,6 @@ class Holdout:
             apart = self.unit[child] != self.unit[parent]
             links = self.unit[parent[apart]], self.unit[child[apart]]
             self.children = csr((np.ones(apart.sum()), links), (self.size, self.size))
-            # REMEDIAL's twin took some of its only parent's labels, which are still true of it.
-            twin = ~apart & (np.bincount(child, minlength=count)[child] == 1)
-            rows, labels = np.nonzero(task.y[child[twin]] == 1)
-            self.y[parent[twin][rows], labels] = 1
 
     def trainable(self, held_out: Array) -> Array:
         """The units that a model may learn from if it is to score the `held_out` ones."""

@@ -18,5 +18,4 @@ def remedial(data: Dataset, rng: np.random.Generator) -> Plan:
         relabelled=(rows, y * ~((y == 1) & rare)),
         bases=rows,
         y=y * ~((y == 1) & ~rare),
-        parents=rows[:, None],
     )

@@ -11,6 +11,7 @@ from mlimb_cli.matrices import (
     entries,
     factorize,
     from_entries,
+    is_number,
     is_sparse,
     row_width,
     spans,
@@ -59,7 +60,7 @@ def interpolate(
         rows, columns, values = _family_cells(x, families[span])
         base, partner = values[:, 0], values[:, 1]
         new = base.copy()
-        both = np.isfinite(base) & np.isfinite(partner) & ~nominal[columns]
+        both = is_number(base) & is_number(partner) & ~nominal[columns]
         new[both] += shares.random(both.sum()) * (partner[both] - base[both])
         new[whole[columns]] = np.rint(new[whole[columns]])
         new[nominal[columns]] = choose(values[nominal[columns]])

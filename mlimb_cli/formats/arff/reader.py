@@ -177,13 +177,18 @@ class ArffSource(Source):
         blocks = self._feature_blocks([self.schema.features[column]], sparse=False)
         return np.concatenate([np.empty((0, 1)), *blocks]).ravel()
 
+    def _as_text(self, positions: Sequence[int]) -> Array:
+        reader = RowReader(self.schema.attributes, positions, object)
+        blocks = self._scan(reader, lambda _, rows: rows.filled(""))
+        return np.concatenate([np.empty((0, len(positions)), object), *blocks])
+
+    def spelling(self, name: str) -> Array:
+        return self._as_text([[a.name for a in self.schema.attributes].index(name)]).ravel()
+
     def text(self, column: int) -> Array:
         if not self._texts:
             strings = self.schema.strings
-            positions = [self.schema.features[j] for j in strings]
-            reader = RowReader(self.schema.attributes, positions, object)
-            blocks = self._scan(reader, lambda _, rows: rows.filled(""))
-            table = np.concatenate([np.empty((0, len(strings)), object), *blocks])
+            table = self._as_text([self.schema.features[j] for j in strings])
             self._texts = dict(zip(strings, table.T, strict=True))
         return self._texts[column]
 

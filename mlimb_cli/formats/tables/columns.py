@@ -54,7 +54,9 @@ def string(name: str, texts: list[str | None], positions: Array) -> Feature:
 def textual(name: str, texts: list[str | None], positions: Array) -> Feature:
     """Nominal if the values recur; otherwise they are identifiers or prose."""
     values = sorted({text for text in texts if text is not None})
-    if len(values) > max(20, len(positions) // 2):
+    if len(values) > 20 and (
+        len(values) > 0.8 * len(positions) or sum(map(len, values)) > 50 * len(values)
+    ):
         return string(name, texts, positions)
     return nominal(name, values, texts, positions)
 

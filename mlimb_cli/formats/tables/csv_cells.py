@@ -203,8 +203,8 @@ class CsvFile:
                 raise InputError(
                     f"the row has {counted(len(fields), 'cell')}, but the header on line "
                     f"{self.header.line} has {needed:,}",
-                    f"Quote cells that hold {shown(self.delimiter)} and remove lines that are not "
-                    "data, or pass --delimiter or --header-line.",
+                    f"Name every column, quote cells that hold {shown(self.delimiter)} and remove "
+                    "lines that are not data, or pass --delimiter or --header-line.",
                     line=line,
                 )
             for column, field in zip(columns, fields + [""] * width, strict=False):
@@ -219,6 +219,17 @@ class CsvFile:
         except RowError as error:
             error.line = self.lines()[error.row]
             raise
+
+    def skipped_rows(self) -> int:
+        """How many lines above the last row have delimiters and nothing else."""
+        gaps = f'{self.delimiter}" \t\r\n'
+        skipped = waiting = 0
+        for line in islice(self._lines("latin-1"), self.header.last_line, None):
+            if line.strip(gaps):
+                skipped, waiting = skipped + waiting, 0
+            else:
+                waiting += self.delimiter in line
+        return skipped
 
     def lines(self) -> list[int]:
         """The line on which each row starts."""

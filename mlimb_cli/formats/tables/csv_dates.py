@@ -2,14 +2,11 @@
 
 import re
 from contextlib import suppress
+from datetime import datetime
 from itertools import product
 
-import pyarrow as pa
-
 from mlimb_cli.errors import InputError, shown
-from mlimb_cli.formats import arrow
-from mlimb_cli.formats.dates import parse_date
-from mlimb_cli.matrices import Array
+from mlimb_cli.formats.dates import parse_date, since_epoch
 
 LIKE_A_DATE = re.compile(
     r"(\d{1,4}([/.-])\d{1,2}\2\d{1,4}|\d{1,2}[ -][a-z]{3,9}[ -]\d{2,4}|[a-z]{3,9} \d{1,2}, \d{4})"
@@ -27,12 +24,10 @@ _DAYS = {
 _TIMES = ["", " H:mm", " H:mm:ss", " h:mm a", " h:mm:ss a"]
 
 
-def milliseconds(name: str, texts: list[str], order: str | None) -> Array | list[float] | None:
+def milliseconds(name: str, texts: list[str], order: str | None) -> list[float] | None:
     """The distinct texts of a column as dates, or None if no one form fits them all."""
-    for zone in (None, "UTC"):
-        with suppress(pa.ArrowInvalid):
-            moments = arrow.strings(texts).cast(pa.timestamp("us", zone))
-            return arrow.floats(moments.cast(pa.int64())) // 1000
+    with suppress(ValueError):
+        return [since_epoch(datetime.fromisoformat(text)) for text in texts]
     readings = {}
     for kind in ("plain", order) if order else _DAYS:
         for day, time in product(_DAYS[kind], _TIMES):

@@ -1,5 +1,6 @@
 """A CSV or TSV file as a data set."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,20 +8,27 @@ import numpy as np
 import pyarrow as pa
 
 from mlimb_cli.dataset import Dataset
-from mlimb_cli.errors import InputError, listed
+from mlimb_cli.errors import InputError, counted, listed
 from mlimb_cli.formats.marks import Marks
 from mlimb_cli.formats.reading import Reading
+from mlimb_cli.formats.spreadsheet import unguarded
 from mlimb_cli.formats.tables.csv_cells import CsvFile
 from mlimb_cli.formats.tables.csv_types import Typer
 from mlimb_cli.formats.tables.table import TableSource, Typing, table_dataset
 from mlimb_cli.formats.truth import truth
 from mlimb_cli.matrices import Array
 
+# In the first column and in any other. pandas invents the name when it reads its own file.
+_ROW_NAMES = r"(Unnamed: 0)?", r"Unnamed: 0(\.\d+)?"
+
 
 class CsvSource(TableSource):
     def __init__(self, file: CsvFile, reading: Reading) -> None:
         self.file, self._reading, self.format = file, reading, str(reading.input_format)
         self.names = list(file.places)
+        self.row_names = [
+            n for n, i in file.places.items() if re.fullmatch(_ROW_NAMES[i > 0], file.names[i])
+        ]
 
     @property
     def table(self) -> pa.Table:
@@ -33,23 +41,27 @@ class CsvSource(TableSource):
         table = self.select(features)
         return Typer(table, self.file.delimiter, self._reading).feature
 
+    def spelling(self, name: str) -> Array:
+        return np.array([unguarded(text.strip()) for text in self.single(name).to_pylist()], object)
+
     def lines(self, rows: Array) -> list[int]:
         return np.array(self.file.lines(), int)[rows].tolist()
 
 
 def read(path: str, reading: Reading) -> Dataset:
     file = CsvFile(path, reading)
-    row_names = not file.names[0] and "column1" in file.places
-    if row_names:
-        # pandas and R save their row numbers so, and a model must not learn from those.
-        reading = replace(reading, ignore=(*reading.ignore, "column1"))
     source = CsvSource(file, reading)
     with file.locating():
         data = table_dataset(path, source, reading, Marks())
     if not source.tagged:
         _check_label_columns(data, file, reading)
-    notes = ["the first column has no name, so it is taken for row names and ignored"] * row_names
-    return replace(data, notes=(*data.notes, *notes))
+    if reading.unlabelled and (skipped := file.skipped_rows()):
+        note = (
+            f"skipped {counted(skipped, 'row')} of empty cells; to get a prediction for such a "
+            "row, write ? in one of its cells"
+        )
+        return replace(data, notes=(*data.notes, note))
+    return data
 
 
 def _check_label_columns(data: Dataset, file: CsvFile, reading: Reading) -> None:

@@ -20,12 +20,19 @@ from mlimb_cli.matrices import Matrix, spans
 from mlimb_cli.schema import Attribute, label_attribute
 
 
+def _nameless(data: Dataset) -> set[str]:
+    """Row names, which go back without a name so that they are known again."""
+    return {data.schema.attributes[0].name} & {"column1"} & data.schema.ignored
+
+
 def losses(data: Dataset) -> list[str]:
     from_table = isinstance(data.source, CsvSource)
     typed = [a.name for a in data.schema.feature_attributes if a.kind in ("nominal", "string")]
+    ignored = sorted(data.schema.ignored - _nameless(data))
     present = {
         "the mark of an oversampled file, so nothing will stop this one from being split or "
         "cross-validated: use it for training only": data.provenance.oversampled,
+        f"the mark that {listed(ignored)} must be ignored, so pass --ignore again": bool(ignored),
         "row weights": data.weights is not None,
         "header comments": bool(data.schema.comments),
         f"the declared types of {listed(typed)}": bool(typed) and not from_table,
@@ -54,7 +61,11 @@ def _spelt(data: Dataset, delimiter: str) -> Iterator[tuple[int, bytes]]:
     )
     data = replace(data, schema=replace(data.schema, attributes=attributes))
     field = partial(csv_field, delimiter=delimiter)
-    yield 0, (delimiter.join(field(attribute.name) for attribute in attributes) + "\n").encode()
+    nameless = _nameless(data)
+    names = (
+        "" if attribute.name in nameless else field(attribute.name) for attribute in attributes
+    )
+    yield 0, (delimiter.join(names) + "\n").encode()
     speller = Speller(attributes, field, "")
 
     def encode(block: tuple[slice, Matrix]) -> tuple[int, bytes]:

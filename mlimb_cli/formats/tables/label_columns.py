@@ -17,6 +17,7 @@ from mlimb_cli.labels import UNKNOWN, Labels
 from mlimb_cli.matrices import Array
 
 _SEPARATORS = "|;,"
+_UNKNOWN_TAGS = ("NA", "N/A", "#N/A", "NaN", "nan", "<NA>")
 
 
 def is_list(column: arrow.Column) -> bool:
@@ -52,7 +53,14 @@ def looks_like_tags(column: arrow.Column, missing: Collection[str]) -> bool:
     return 2 * sum(truth(text) is None for text in texts) > len(texts)
 
 
-def _separator(name: str, texts: list[str]) -> str:
+def _separator(name: str, texts: list[str], known: Collection[str]) -> str:
+    if known:  # A model's labels: take whichever separator leaves the fewest strange tags.
+        return min(
+            _SEPARATORS + " ",
+            key=lambda mark: sum(
+                tag.strip() not in known for text in texts for tag in text.split(mark)
+            ),
+        )
     found = [mark for mark in _SEPARATORS if any(mark in text for text in texts)]
     if len(found) > 1 or (not found and any(" " in text for text in texts)):
         raise InputError(
@@ -63,20 +71,21 @@ def _separator(name: str, texts: list[str]) -> str:
 
 
 def _tag_lists(
-    name: str, column: arrow.Column, separator: str | None
+    name: str, column: arrow.Column, reading: Reading
 ) -> tuple[list[list[str] | None], Array]:
     """The distinct cells as lists of tags (None if unknown), and each row's position among them."""
     if is_list(column):
         lists = column.to_pylist()
         return [None if v is None else list(map(str, v)) for v in lists], np.arange(len(lists))
     texts, positions = distinct_texts(column)
-    texts = [unguarded(text.strip()) for text in texts]
-    edge = None
+    unknown = {*_UNKNOWN_TAGS, *reading.missing} - {""}
+    texts = ["?" if text.strip() in unknown else unguarded(text.strip()) for text in texts]
+    edge, separator = None, reading.tag_separator
     if all(
         re.fullmatch(r"(\[.*\]|\??)", text, re.DOTALL) for text in texts
     ):  # As pandas saves lists.
         texts, edge, separator = [text.strip("[]") for text in texts], " '\"", separator or ","
-    separator = separator or _separator(name, texts)
+    separator = separator or _separator(name, texts, set(reading.expected))
     found = [
         None if text == "?" else [t for tag in text.split(separator) if (t := tag.strip(edge))]
         for text in texts
@@ -85,8 +94,8 @@ def _tag_lists(
 
 
 def tag_labels(name: str, column: arrow.Column, reading: Reading) -> tuple[list[str], Labels]:
-    """An empty cell has no labels, and `?` leaves all unknown."""
-    lists, positions = _tag_lists(name, column, reading.tag_separator)
+    """An empty cell has no labels, and `?` or NA leaves all unknown."""
+    lists, positions = _tag_lists(name, column, reading)
     names = sorted({tag for tags in lists for tag in tags or ()} | set(reading.expected))
     if not names:
         raise InputError(f"the column {shown(name)} holds no tags", "Name the right column.")

@@ -20,7 +20,8 @@ from mlimb_cli.formats.streams import open_input
 from mlimb_cli.formats.tables.columns import Feature, typed_feature
 from mlimb_cli.formats.tables.table import TableSource, Typing, table_dataset
 from mlimb_cli.formats.writing import Writing
-from mlimb_cli.matrices import Array, Matrix, dense, spans
+from mlimb_cli.labels import Labels
+from mlimb_cli.matrices import Array, Matrix, dense, rows_holding, spans
 from mlimb_cli.schema import Attribute
 
 _KEY = b"mlimb"
@@ -29,6 +30,13 @@ _GROUP_CELLS = 1 << 24
 
 def _marks(schema: pa.Schema) -> Marks:
     return Marks((schema.metadata or {}).get(_KEY, b"").decode(errors="replace").split("\n")[:-1])
+
+
+def _index_columns(schema: pa.Schema) -> list[object]:
+    try:
+        return list(schema.pandas_metadata["index_columns"])
+    except (TypeError, KeyError, ValueError):
+        return []
 
 
 def marks_of(path: str) -> Marks:
@@ -48,6 +56,7 @@ def _decoding() -> Iterator[None]:
 
 class ParquetSource(TableSource):
     format = "parquet"
+    labels: Labels
 
     def __init__(self, path: str, reading: Reading) -> None:
         with open_input(path, None) as file, _decoding():
@@ -59,8 +68,13 @@ class ParquetSource(TableSource):
             raise InputError("two columns have the same name", "Rename one of them.")
         self.marks, self._reading = _marks(schema), reading
         self.weights = [name for name in self.marks.names("weights") if name in schema.names]
-        # pandas stores its row numbers under the first of these names.
-        self.names = [n for n in schema.names if n not in ("__index_level_0__", *self.weights)]
+        index = _index_columns(schema)
+        self.row_names = [name for name in schema.names if name in index]
+        # pandas stores its index last, where --labels -N would count it.
+        self.names = [
+            *self.row_names,
+            *(n for n in schema.names if n not in (*self.row_names, *self.weights)),
+        ]
 
     def _read(self, names: Sequence[str] | None) -> pa.Table:
         with _decoding():
@@ -87,6 +101,7 @@ class ParquetSource(TableSource):
 def read(path: str, reading: Reading) -> Dataset:
     source = ParquetSource(path, reading)
     data = table_dataset(path, source, reading, source.marks)
+    source.labels = data.labels
     if not source.weights:
         return data
     with _decoding():
@@ -131,6 +146,33 @@ def _table(data: Dataset, span: slice, x: Matrix, weights: str) -> pa.Table:
     return pa.Table.from_arrays([columns[name] for name in names], names)
 
 
+def _patched(data: Dataset, source: ParquetSource) -> pa.Table:
+    """The source's own rows in their own types, with the cells that resampling changed."""
+    table, rows = source.table, data.source_rows()
+    if data.edited is None:
+        return table.take(arrow.from_numpy(rows))
+    columns = {name: table[name].take(arrow.from_numpy(rows)) for name in table.column_names}
+
+    def respell(name: str, before: Array, after: Array, changed: Array) -> None:
+        donors = np.where(changed, rows_holding(after, before), rows)
+        columns[name] = table[name].take(arrow.from_numpy(donors))
+
+    for name, before, after in zip(
+        data.label_names, source.labels.cells().T, data.Y.T, strict=True
+    ):
+        respell(name, before, after, data.edited)
+    made = np.zeros(len(data), bool) if data.made_at is None else data.made_at >= 0
+    order = arrow.from_numpy(np.where(made, len(table) + np.cumsum(made) - 1, rows))
+    for j in data.schema.usable if made.any() else ():
+        old = table[(attribute := data.schema.feature_attributes[j]).name]
+        if attribute.kind == "nominal":
+            respell(attribute.name, source.matrix[:, j], data.X[:, j], made)
+        elif not pa.types.is_null(old.type):
+            new = _column(attribute, data.X[made, j]).cast(old.type, safe=False)
+            columns[attribute.name] = pa.chunked_array([*old.chunks, new]).take(order)
+    return pa.Table.from_arrays(list(columns.values()), schema=table.schema)
+
+
 def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
     weights = "weight"
     while weights in {attribute.name for attribute in data.schema.attributes}:
@@ -138,13 +180,14 @@ def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
     tagged = data.source.tagged and writing.copies(data)
     lines = [
         *data.schema.comments,
-        *(m for m in summary_marks(data, writing.part) if not (tagged and "mlimb labels" in m)),
+        *summary_marks(data, writing.part, labels=not tagged),
         *attribute_marks(data.schema.feature_attributes),
         *row_marks(data),
         *([] if data.weights is None else [mark("weights", [weights])]),
     ]
-    if writing.copies(data) and isinstance(data.source, TableSource):
-        tables = iter([data.source.table.take(arrow.from_numpy(data.source_rows()))])
+    # New labels cannot be patched into a column of tags.
+    if writing.copy and isinstance(data.source, ParquetSource) and tagged == data.source.tagged:
+        tables = iter([_patched(data, data.source)])
     else:
         groups = list(spans(len(data), len(data.schema.attributes), _GROUP_CELLS)) or [slice(0, 0)]
         tables = (_table(data, span, data.X[span], weights) for span in groups)

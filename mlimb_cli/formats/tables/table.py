@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from mlimb_cli import limits, parallel
 from mlimb_cli.dataset import Dataset, Source
-from mlimb_cli.errors import InputError, listed
+from mlimb_cli.errors import InputError, listed, shown
 from mlimb_cli.formats import arrow
-from mlimb_cli.formats.declarations import declare, matching
+from mlimb_cli.formats.declarations import declare, ignored, matching
 from mlimb_cli.formats.marks import Marks
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import STANDARD, display_name, split_name
@@ -37,6 +37,7 @@ class TableSource(Source):
     sparse = False
     declared = False
     names: list[str]  # The columns that are features or labels.
+    row_names: Sequence[str] = ()  # Those of them that pandas or R wrote to name the rows.
     features: list[Feature]
 
     @property
@@ -66,6 +67,8 @@ class TableSource(Source):
 def _tag_column(source: TableSource, reading: Reading) -> str | None:
     if reading.tags:
         return matching([reading.tags], source.names, "--tags")[0]
+    if reading.expected_tags in source.names and not reading.names_labels:
+        return reading.expected_tags
     # Naming one column of text as the labels can mean nothing else.
     name = reading.label_names[0] if len(reading.label_names) == 1 else None
     if name in source.names and looks_like_tags(source.single(name), missing_words(reading)):
@@ -88,14 +91,21 @@ def _binary_hint(source: TableSource, missing: Collection[str]) -> str:
     return f" For one column of tags, pass --tags NAME.{found}"
 
 
-def _from_tags(source: TableSource, column: str, reading: Reading) -> tuple[Schema, Labels]:
+def _from_tags(
+    source: TableSource, column: str, reading: Reading, marks: Marks
+) -> tuple[Schema, Labels]:
     features = [name for name in source.names if name != column]
     names, labels = tag_labels(column, source.single(column), reading)
     if clash := sorted(set(names) & set(features)):
         raise InputError(f"tags and columns share names: {listed(clash)}", "Rename the columns.")
     attributes = tuple(map(Attribute, [*features, *names]))
-    ignored = frozenset(matching(reading.ignore, features, "--ignore"))
-    return Schema("", attributes, tuple(range(len(features), len(attributes))), {}, ignored), labels
+    return Schema(
+        "",
+        attributes,
+        tuple(range(len(features), len(attributes))),
+        {},
+        ignored(features, reading, marks),
+    ), labels
 
 
 def _from_columns(table: pa.Table, missing: Collection[str]) -> Labels:
@@ -108,10 +118,11 @@ def _from_columns(table: pa.Table, missing: Collection[str]) -> Labels:
 def table_dataset(path: str, source: TableSource, reading: Reading, marks: Marks) -> Dataset:
     limits.check_attributes(len(source.names))
     missing = missing_words(reading)
+    reading = replace(reading, ignore=(*reading.ignore, *source.row_names))
     everything = None if reading.labels_only else source.select(source.names)
     notes: list[str] = []
     if tags := _tag_column(source, reading):
-        schema, labels = _from_tags(source, tags, reading)
+        schema, labels = _from_tags(source, tags, reading, marks)
         source.tagged = True
     else:
         untyped = list(map(Attribute, source.names))
@@ -136,5 +147,7 @@ def table_dataset(path: str, source: TableSource, reading: Reading, marks: Marks
         mulan=True,
         meka=False,
     )
+    notes += [f"{shown(name)} holds row names, so models ignore it" for name in source.row_names]
+    source.conventions = {"missing": list(reading.missing), "dates": reading.dates, "tags": tags}
     provenance = marks.provenance(len(labels))
     return Dataset(display_name(path), schema, labels, source, None, provenance, tuple(notes))
