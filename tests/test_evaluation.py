@@ -113,7 +113,7 @@ def test_cross_validation_output():
 @pytest.mark.parametrize(
     "words", [["evaluate", "--cv", 5], ["split", "-o", "d", "--test", 0.2], ["compare"]]
 )
-@pytest.mark.parametrize("name", ["r.arff", "r.parquet", "r.libsvm"])
+@pytest.mark.parametrize("name", ["r.arff", "r.parquet", "r.libsvm", "r.csv"])
 def test_an_oversampled_file_is_refused(words, name):
     mlimb("resample", MACHINES, "-o", "first.arff", "--percent", 20)
     mlimb("convert", "first.arff", "-o", name)

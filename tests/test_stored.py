@@ -27,7 +27,9 @@ def test_every_kind_of_piece_is_stored():
     assert [kind for kind in Stored.kinds if f'"kind": "{kind}"'.encode() not in manifests] == []
 
 
-@pytest.mark.parametrize("name", ["resampled.arff", "resampled.parquet", "resampled.libsvm"])
+@pytest.mark.parametrize(
+    "name", ["resampled.arff", "resampled.parquet", "resampled.libsvm", "resampled.csv"]
+)
 def test_data_with_its_marks(name):
     data, expected = load(STORED / name), EXPECTED["resampled"]
     same(data.X, np.array(expected["x"], float)), same(data.Y, np.array(expected["y"]))

@@ -8,9 +8,11 @@ from mlimb_cli import progress
 from mlimb_cli.dataset import Dataset
 from mlimb_cli.errors import InputError, MlimbError, UsageError
 from mlimb_cli.formats import FOREIGN_SUFFIXES, FORMATS
+from mlimb_cli.formats.marks import row_marks, summary_marks
 from mlimb_cli.formats.mulan_xml import write_xml
 from mlimb_cli.formats.reading import Reading
-from mlimb_cli.formats.streams import Outputs, display_name, split_name
+from mlimb_cli.formats.sidecar import write_sidecar
+from mlimb_cli.formats.streams import Outputs, display_name, is_file_output, split_name
 from mlimb_cli.formats.writing import Writing
 
 
@@ -50,6 +52,9 @@ def write_dataset(data: Dataset, path: str, writing: Writing, outputs: Outputs) 
         for rows, chunk in writer.chunks(data, writing):
             file.write(chunk)
             advance(rows)
+    if not known.marks and is_file_output(path):
+        marks = [*summary_marks(data, writing.part, labels=False), *row_marks(data)]
+        write_sidecar(path, marks, outputs)
     return [f"{writing.format.upper()} cannot hold {what}" for what in lost]
 
 

@@ -1,8 +1,8 @@
 """What we record in a data file about itself, as lines of the form `mlimb KEY: JSON`.
 
-ARFF and LibSVM files carry the lines as comments and Parquet files as metadata. Stored files must
-open in every later release: add keys freely, since unknown ones are skipped, but never change the
-meaning of one. Rows count from 1.
+ARFF and LibSVM carry the lines as comments, Parquet as metadata, and CSV in a sidecar. Stored files
+must open in every later release: add keys freely, since unknown ones are skipped, but never change
+the meaning of one. Rows count from 1.
 """
 
 import json
@@ -140,7 +140,7 @@ def summary_marks(data: Dataset, part: str | None = None, labels: bool = True) -
     """The marks that a person may want to read: the labels and what was done to the rows."""
     for names in _in_lines(data.label_names * labels, 1000):
         yield mark("labels", names)
-    if data.schema.hierarchy:
+    if labels and data.schema.hierarchy:
         yield mark("hierarchy", dict(sorted(data.schema.hierarchy.items())))
     if data.schema.ignored:
         yield mark("ignored", sorted(data.schema.ignored))

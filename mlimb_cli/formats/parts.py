@@ -1,9 +1,7 @@
 """The files of a split. Only parts that we wrote are ever replaced or removed."""
 
-import json
 import os
 import re
-import zlib
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from itertools import takewhile
@@ -14,6 +12,7 @@ from mlimb_cli.formats import FORMATS
 from mlimb_cli.formats.files import format_of, write_dataset
 from mlimb_cli.formats.marks import Marks
 from mlimb_cli.formats.mulan_xml import is_ours
+from mlimb_cli.formats.sidecar import read_sidecar, sidecar_path
 from mlimb_cli.formats.streams import (
     STANDARD,
     Outputs,
@@ -25,18 +24,11 @@ from mlimb_cli.formats.streams import (
 from mlimb_cli.formats.writing import Writing
 
 _PART = r"-(fold\d+-)?(train|validation|test)"
-_END_BYTES = 1 << 16
-
-
-def _fingerprint(path: str) -> str:
-    with open(path, "rb") as file:
-        head = file.read(_END_BYTES)
-        size = file.seek(0, os.SEEK_END)
-        file.seek(max(0, size - _END_BYTES))
-        return f"{size}-{zlib.crc32(head + file.read()):08x}"
 
 
 def _marks(path: str, format: str) -> Marks:
+    if not FORMATS[format].marks:
+        return read_sidecar(path)
     if format == "parquet":
         from mlimb_cli.formats.tables.parquet import marks_of
 
@@ -54,8 +46,6 @@ class PartFolder:
         self._folder, self._source, self._format = folder, source, format
         self._stem = "data" if source == STANDARD else os.path.basename(stem)
         self._suffix = suffix if format_of(source) == format else FORMATS[format].suffixes[0]
-        # CSV has no place for a mark, so a hidden file lists the parts that are ours.
-        self._ledger = os.path.join(folder, f".{self._stem}{self._suffix}.parts")
         if os.path.exists(folder) and not os.path.isdir(folder):
             raise OutputError("is not a folder", "Give a folder for the parts.", folder)
 
@@ -63,14 +53,10 @@ class PartFolder:
         return os.path.join(self._folder, f"{self._stem}-{part}{self._suffix}")
 
     def _is_ours(self, path: str) -> bool:
-        if FORMATS[self._format].marks:
-            with suppress(InputError):
-                parts = _marks(path, self._format).names("part") if os.path.isfile(path) else []
-                # a-fold1-test may also be the test part of a-fold1.
-                return list(map(self.path, parts)) == [path]
-            return False
-        with suppress(OSError, ValueError), open(self._ledger, "rb") as file:
-            return [os.path.basename(path), _fingerprint(path)] in json.load(file)
+        with suppress(InputError):
+            parts = _marks(path, self._format).names("part") if os.path.isfile(path) else []
+            # a-fold1-test may also be the test part of a-fold1.
+            return list(map(self.path, parts)) == [path]
         return False
 
     def _earlier_parts(self) -> list[str]:
@@ -97,15 +83,11 @@ class PartFolder:
         with Outputs() as outputs:
             for name, path, part in zip(names, paths, parts, strict=True):
                 notes += write_dataset(part, path, Writing(self._format, part=name), outputs)
-            if not FORMATS[self._format].marks:
-                listing = [
-                    [os.path.basename(p), _fingerprint(outputs.written_so_far(p))] for p in paths
-                ]
-                with outputs.open(self._ledger) as file:
-                    file.write(json.dumps(listing).encode())
         for path in earlier:
             if path not in paths:
                 os.unlink(path)
+                with suppress(FileNotFoundError):
+                    os.unlink(sidecar_path(path))
                 if os.path.isfile(xml := split_name(path)[0] + ".xml") and is_ours(xml):
                     os.unlink(xml)
                 notes.append(f"removed {path}, a part of an earlier split")

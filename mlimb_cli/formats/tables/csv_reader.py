@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from mlimb_cli.dataset import Dataset
 from mlimb_cli.errors import InputError, counted, listed
-from mlimb_cli.formats.marks import Marks
 from mlimb_cli.formats.reading import Reading
+from mlimb_cli.formats.sidecar import read_sidecar
 from mlimb_cli.formats.spreadsheet import unguarded
 from mlimb_cli.formats.tables.csv_cells import CsvFile
 from mlimb_cli.formats.tables.csv_types import Typer
@@ -52,7 +52,7 @@ def read(path: str, reading: Reading) -> Dataset:
     file = CsvFile(path, reading)
     source = CsvSource(file, reading)
     with file.locating():
-        data = table_dataset(path, source, reading, Marks())
+        data = table_dataset(path, source, reading, read_sidecar(path))
     if not source.tagged:
         _check_label_columns(data, file, reading)
     if reading.unlabelled and (skipped := file.skipped_rows()):

@@ -19,6 +19,8 @@ from mlimb_cli.formats.writing import Writing
 from mlimb_cli.matrices import Matrix, spans
 from mlimb_cli.schema import Attribute, label_attribute
 
+_BESIDE = "; a hidden file beside it does, but a copy or a pipe leaves that behind"
+
 
 def _nameless(data: Dataset) -> set[str]:
     """Row names, which go back without a name so that they are known again."""
@@ -30,9 +32,8 @@ def losses(data: Dataset) -> list[str]:
     typed = [a.name for a in data.schema.feature_attributes if a.kind in ("nominal", "string")]
     ignored = sorted(data.schema.ignored - _nameless(data))
     present = {
-        "the mark of an oversampled file, so nothing will stop this one from being split or "
-        "cross-validated: use it for training only": data.provenance.oversampled,
-        f"the mark that {listed(ignored)} must be ignored, so pass --ignore again": bool(ignored),
+        f"the mark of an oversampled file{_BESIDE}": data.provenance.oversampled,
+        f"the mark that {listed(ignored)} must be ignored{_BESIDE}": bool(ignored),
         "row weights": data.weights is not None,
         "header comments": bool(data.schema.comments),
         f"the declared types of {listed(typed)}": bool(typed) and not from_table,
