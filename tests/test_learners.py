@@ -102,18 +102,6 @@ def test_logistic_on_badly_scaled_features():
     close(scores[:, 2], model.predict_proba(centred)[:, 1], atol=3e-3)
 
 
-def test_multinomial():
-    data = generated(rows=300)
-    classes = data.Y[:, 0] + 2 * data.Y[:, 1]
-    margins = (
-        Base()
-        .multiclass(replace(task_of(data), y=np.eye(4, dtype=np.int8)[classes]))
-        .scores(data.X)
-    )
-    expected = LogisticRegression(tol=1e-10).fit(data.X, classes).predict_proba(data.X)
-    close(np.exp(margins) / np.exp(margins).sum(axis=1, keepdims=True), expected, atol=3e-3)
-
-
 def test_l1_sets_weights_to_zero():
     data = load(TICKETS)
     l1, l2 = (Base(penalty=penalty).binary(task_of(data)) for penalty in ("l1", "l2"))

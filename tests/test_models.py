@@ -9,6 +9,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import ClassifierChain
 from sklearn.neighbors import NearestNeighbors
 from support import (
@@ -172,7 +173,11 @@ def test_powersets(spec, size):
     votes, voters = np.zeros((len(new), 4)), np.zeros(4)
     for subset in map(list, combinations(range(4), size)):
         sets, classes = np.unique(data.Y[:, subset], axis=0, return_inverse=True)
-        votes[:, subset] += sets[logistic(data.X, classes.ravel()).predict(new)]
+        votes[:, subset] += sets[
+            OneVsRestClassifier(LogisticRegression(tol=1e-8))
+            .fit(data.X, classes.ravel())
+            .predict(new)
+        ]
         voters[subset] += 1
     assert (trained(data, spec).predict(new)[0] == (votes / voters > 0.5)).mean() > 0.99
 

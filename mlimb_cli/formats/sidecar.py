@@ -1,4 +1,4 @@
-"""Marks for a format with no place for them: in a hidden file, valid while the data is unchanged."""
+"""Marks for a format with no place for them: a hidden file, valid until the data changes."""
 
 import os
 import zlib

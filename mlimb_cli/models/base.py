@@ -17,7 +17,7 @@ from mlimb_cli.models.task import Task
 
 T = TypeVar("T")
 
-_LABELS_AT_ONCE = 16
+LABELS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ class Base:
         """For each column of `task.y`, the probability that it is 1."""
         count = task.y.shape[1]
         if self.base == "logistic":
-            design = logistic.Design(task.z)
-            blocks = list(spans(count, 1, _LABELS_AT_ONCE))
+            design = logistic.Design(task.z, count) if self.penalty == "l2" else None
+            blocks = list(spans(count, 1, LABELS_AT_ONCE))
             linear = each(lambda span: self._logistic(task, design, span), blocks)
             return Sigmoid(linear, np.ones(count), np.zeros(count))
         if self.base == "tree":
@@ -59,19 +59,27 @@ class Base:
 
         return calibrated(task, self._regression(task), self.class_weight == "balanced")
 
-    def multiclass(self, task: Task) -> Scorer:
-        """For one-hot `task.y`, scores whose largest in each row marks the likeliest class."""
-        classes, count = task.y.argmax(axis=1), task.y.shape[1]
-        weights = task.weights
-        if self.class_weight == "balanced":
-            weights = weights * weights.sum() / (count * np.bincount(classes, weights)[classes])
-        if self.base == "tree":
-            x = trees.tree_input(task.z)
-            return self._grow(x, classes, weights, lambda shares: shares, count, task.seed())
-        if self.base == "logistic" and self.penalty == "l2":
-            cells = np.broadcast_to(weights[:, None], task.y.shape)
-            return logistic.fit_l2(logistic.Design(task.z), task.y, cells, self.strength, True)
-        return self.binary(task)
+    def multiclass(self, task: Task, bounds: Array) -> Scorer:
+        """Each run of columns of `task.y` is one-hot, or unknown. Scores each class's probability.
+
+        A tree tells a run's classes apart at once. The others take each against the rest.
+        """
+        if self.base != "tree":
+            return self.binary(task)
+        x = trees.tree_input(task.z)
+
+        def tree(run: int) -> Scorer:
+            y = task.y[:, bounds[run] : bounds[run + 1]]
+            classes, count, weights = (
+                y.argmax(axis=1),
+                y.shape[1],
+                task.weights * (y[:, 0] != UNKNOWN),
+            )
+            if self.class_weight == "balanced":
+                weights = weights * weights.sum() / (count * np.bincount(classes, weights)[classes])
+            return self._grow(x, classes, weights, lambda shares: shares, count, task.seed(run))
+
+        return each(tree, range(len(bounds) - 1))
 
     def _regression(self, task: Task) -> HeldOut:
         from mlimb_cli.models.blend import blend, ridges
@@ -90,12 +98,12 @@ class Base:
             )
         return weights
 
-    def _logistic(self, task: Task, design: logistic.Design, span: slice) -> Scorer:
+    def _logistic(self, task: Task, design: logistic.Design | None, span: slice) -> Scorer:
         y = task.y[:, span]
         weights = self._cell_weights(task, y)
-        if self.penalty == "l1":
+        if design is None:
             return logistic.fit_l1(task.z, y == 1, weights, self.strength, task.seed())
-        return logistic.fit_l2(design, y == 1, weights, self.strength, False)
+        return logistic.fit_l2(design, y == 1, weights, self.strength)
 
     @property
     def _grow(self) -> Callable[..., Scorer]:

@@ -1,14 +1,14 @@
 """Calibrated label ranking (Fuernkranz, Huellermeier, Loza Mencia and Brinker 2008)."""
 
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from mlimb_cli.dataset import Dataset
+from mlimb_cli.labels import UNKNOWN
 from mlimb_cli.matrices import Array, Matrix, csr, spans
-from mlimb_cli.models.base import Base, each
+from mlimb_cli.models.base import LABELS_AT_ONCE, Base, each
 from mlimb_cli.models.scorers import Rule, Scorer
 from mlimb_cli.models.task import Task
 from mlimb_cli.stored import IndexGrid, require, within
@@ -55,16 +55,23 @@ def forecast(data: Dataset, **options: Any) -> str | None:
 def fit(task: Task, **options: Any) -> Ranking:
     base, count = Base(**options), task.y.shape[1]
     columns = np.ascontiguousarray(task.y.T)
-    pairs = [
-        (a, b) for a, b in combinations(range(count), 2) if (columns[a] + columns[b] == 1).any()
-    ]
+    # Duels between one label and rarer ones have most of their rows in common, so logistic
+    # regression does them together.
+    together = LABELS_AT_ONCE if base.base == "logistic" else 1
+    order = np.argsort(-(columns == 1).sum(axis=1), kind="stable").tolist()
+    rounds = []
+    for at, a in enumerate(order):
+        rivals = [b for b in order[at + 1 :] if (columns[a] + columns[b] == 1).any()]
+        rounds += [(a, rivals[span]) for span in spans(len(rivals), 1, together)]
 
-    def duel(number: int) -> Scorer:
-        if number == len(pairs):
+    def fitted(number: int) -> Scorer:
+        if number == len(rounds):
             return base.binary(task)
-        a, b = pairs[number]
-        rows = np.flatnonzero(columns[a] + columns[b] == 1)
-        return base.binary(task.part(number, columns[a, rows, None], rows))
+        a, rivals = rounds[number]
+        y = np.where(columns[a] + columns[rivals] == 1, columns[a], UNKNOWN).T
+        rows = np.flatnonzero((y != UNKNOWN).any(axis=1))
+        return base.binary(task.part(number, y[rows], rows))
 
+    pairs = [(a, b) for a, rivals in rounds for b in rivals]
     duels = np.array([*pairs, *((label, count) for label in range(count))])
-    return Ranking(each(duel, range(len(pairs) + 1)), duels, count)
+    return Ranking(each(fitted, range(len(rounds) + 1)), duels, count)

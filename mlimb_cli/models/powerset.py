@@ -10,8 +10,8 @@ import numpy as np
 from mlimb_cli.dataset import Dataset
 from mlimb_cli.labels import UNKNOWN
 from mlimb_cli.matrices import Array, Matrix, csr, stack
-from mlimb_cli.models.base import Base, each
-from mlimb_cli.models.scorers import Rule, Scorer, softmax
+from mlimb_cli.models.base import Base
+from mlimb_cli.models.scorers import Rule, Scorer
 from mlimb_cli.models.task import Task
 from mlimb_cli.stored import Indices, Points, Vector, require
 
@@ -26,7 +26,6 @@ class Powerset(Rule, kind="powerset"):
     bounds: Indices
     labelsets: Points  # Classes by labels.
     voters: Vector  # For each label, the members that cover it.
-    margins: bool  # The scores are log-probabilities, up to a constant.
 
     def check(self, inputs: int) -> int:
         classes = self.scorer.check(inputs)
@@ -43,11 +42,7 @@ class Powerset(Rule, kind="powerset"):
         if best.shape[1] > 1:
             return votes > 0.5, votes
         # One member's votes are all 0 or 1, so rank by its classes' probabilities instead.
-        p = (
-            softmax(scores)
-            if self.margins
-            else scores / scores.sum(axis=1, keepdims=True).clip(1e-30)
-        )
+        p = scores / scores.sum(axis=1, keepdims=True).clip(1e-30)
         return votes > 0.5, (p @ self.labelsets).clip(0, 1)
 
 
@@ -68,14 +63,14 @@ def _fit(task: Task, subsets: list[tuple[int, ...]], base: Base) -> Powerset:
         labelsets.append(csr(found))
         voters[list(subset)] += 1
 
-    def member(number: int) -> Scorer:
-        rows, classes = problems[number]
-        one_hot = (classes[:, None] == np.arange(classes.max() + 1)).view(np.int8)
-        return base.multiclass(task.part(number, one_hot, rows))
-
     bounds = np.cumsum([0, *(part.shape[0] for part in labelsets)])
-    margins = base.base == "logistic" and base.penalty == "l2"
-    return Powerset(each(member, range(len(subsets))), bounds, stack(labelsets), voters, margins)
+    one_hot = np.full((len(task.y), bounds[-1]), UNKNOWN, np.int8)
+    for (start, stop), (rows, classes) in zip(pairwise(bounds), problems, strict=True):
+        one_hot[rows, start:stop] = 0
+        one_hot[rows, start + classes] = 1
+    return Powerset(
+        base.multiclass(task.part(0, one_hot), bounds), bounds, stack(labelsets), voters
+    )
 
 
 def forecast(data: Dataset, **options: Any) -> str | None:

@@ -38,11 +38,6 @@ def sigmoid(log_odds: Array) -> Array:
     return 1 / (1 + np.exp(-np.clip(log_odds, -80, 80)))
 
 
-def softmax(margins: Array) -> Array:
-    odds = np.exp(margins - margins.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
-
-
 @dataclass(frozen=True, eq=False)
 class Linear(Scorer, kind="linear"):
     weights: Grid

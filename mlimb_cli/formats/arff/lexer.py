@@ -189,11 +189,11 @@ class Block:
             missing = (self.bytes[self.starts] == ord("?")) & (self.ends - self.starts == 1)
             valid[0::2] &= ~missing
         if self.quoted:
-            opener = self.bytes[self.starts]
-            inset = ((opener == _SINGLE) | (opener == _DOUBLE)) & valid[0::2]
-            edges = edges.copy()
-            edges[0::2] += inset
-            edges[1::2] -= inset
+            opener = self.bytes[edges[places]]
+            if len(inset := places[(opener == _SINGLE) | (opener == _DOUBLE)]):
+                edges = edges.copy()
+                edges[inset] += 1
+                edges[inset + 1] -= 1
         try:
             parsed = self._as_arrow(edges, valid).cast(pa.float64())
         except pa.ArrowInvalid:
