@@ -97,6 +97,8 @@ def main() -> NoReturn:
     # Set before NumPy loads: see parallel.py. It also spares starting BLAS's threads.
     for library in ("OPENBLAS", "MKL", "OMP"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    # After a signal, the process that tidies up after joblib's workers would complain of its work.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

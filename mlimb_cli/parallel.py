@@ -13,6 +13,8 @@ from contextvars import ContextVar
 from itertools import chain, islice
 from typing import TypeVar
 
+from mlimb_cli.errors import MlimbError
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -83,6 +85,8 @@ def imap(
 
 def as_finished(function: Callable[[T], R], items: list[T], processes: bool = False) -> Iterator[R]:
     """Run long tasks and yield each result as soon as it exists."""
+    from concurrent.futures import BrokenExecutor
+
     from joblib import Parallel, delayed
 
     workers = max(1, min(available(), len(items)))
@@ -95,6 +99,10 @@ def as_finished(function: Callable[[T], R], items: list[T], processes: bool = Fa
     # The tasks of a last round that is not full share the idle workers' cores.
     last = len(items) % workers
     shares = [available() // workers] * (len(items) - last) + [available() // max(1, last)] * last
-    yield from run(
-        delayed(_within)(n, function, item) for n, item in zip(shares, items, strict=True)
-    )
+    tasks = (delayed(_within)(n, function, item) for n, item in zip(shares, items, strict=True))
+    try:
+        yield from run(tasks)
+    except BrokenExecutor:
+        raise MlimbError(
+            "a worker process was killed, perhaps for memory", "Try fewer --jobs."
+        ) from None

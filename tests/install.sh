@@ -40,7 +40,7 @@ for extras in "" "[plot]" "[dask]"; do
   echo "ok: wheel$extras"
 done
 for extras in "" "[plot,dask]"; do
-  fresh "mlimb$extras @ git+file://$work/clone"
+  fresh "mlimb$extras @ git+file://localhost$work/clone"
   main_job "$extras"
   echo "ok: git URL$extras"
 done

@@ -12,10 +12,11 @@ from mlimb_cli.labels import UNKNOWN
 from mlimb_cli.matrices import Array, spans
 from mlimb_cli.models import logistic, trees
 from mlimb_cli.models.held_out import HeldOut, Targets, by_folds
-from mlimb_cli.models.scorers import Scorer, Sigmoid, side_by_side
+from mlimb_cli.models.scorers import Linear, Scorer, Sigmoid, side_by_side
 from mlimb_cli.models.task import Task
 
 T = TypeVar("T")
+S = TypeVar("S", bound=Scorer)
 
 LABELS_AT_ONCE = 16
 
@@ -36,9 +37,7 @@ class Base:
         """For each column of `task.y`, the probability that it is 1."""
         count = task.y.shape[1]
         if self.base == "logistic":
-            design = logistic.Design(task.z, count) if self.penalty == "l2" else None
-            blocks = list(spans(count, 1, LABELS_AT_ONCE))
-            linear = each(lambda span: self._logistic(task, design, span), blocks)
+            linear = side_by_side(self.log_odds(task, np.full(count, task.z.shape[1])))
             return Sigmoid(linear, np.ones(count), np.zeros(count))
         if self.base == "tree":
             x = trees.tree_input(task.z)
@@ -98,12 +97,18 @@ class Base:
             )
         return weights
 
-    def _logistic(self, task: Task, design: logistic.Design | None, span: slice) -> Scorer:
-        y = task.y[:, span]
-        weights = self._cell_weights(task, y)
-        if design is None:
-            return logistic.fit_l1(task.z, y == 1, weights, self.strength, task.seed())
-        return logistic.fit_l2(design, y == 1, weights, self.strength)
+    def log_odds(self, task: Task, visible: Array) -> list[Linear]:
+        """Logistic regression in batches. With L2, label j sees only `visible[j]` features."""
+        design = logistic.Design(task.z, len(visible)) if self.penalty == "l2" else None
+
+        def fit(span: slice) -> Linear:
+            y = task.y[:, span]
+            weights = self._cell_weights(task, y)
+            if design is None:
+                return logistic.fit_l1(task.z, y == 1, weights, self.strength, task.seed())
+            return logistic.fit_l2(design, y == 1, weights, self.strength, visible[span])
+
+        return fit_all(fit, list(spans(len(visible), 1, LABELS_AT_ONCE)))
 
     @property
     def _grow(self) -> Callable[..., Scorer]:
@@ -112,7 +117,10 @@ class Base:
         )
 
 
+def fit_all(fit: Callable[[T], S], problems: Sequence[T]) -> list[S]:
+    return list(progress.track(parallel.imap(fit, problems, ahead=8), "Training", len(problems)))
+
+
 def each(fit: Callable[[T], Scorer], problems: Sequence[T]) -> Scorer:
     """Fit some problems in parallel, and put their scorers side by side."""
-    fits = parallel.imap(fit, problems, ahead=8)
-    return side_by_side(list(progress.track(fits, "Training", len(problems))))
+    return side_by_side(fit_all(fit, problems))

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mlimb_cli import parallel, progress
 from mlimb_cli.matrices import Array, Matrix, stack
-from mlimb_cli.models.base import Base
-from mlimb_cli.models.scorers import Rule, Scorer
+from mlimb_cli.models.base import Base, fit_all
+from mlimb_cli.models.scorers import Linear, Rule, Scorer, Sigmoid
 from mlimb_cli.models.task import Task
 from mlimb_cli.stored import require
 
@@ -35,8 +34,19 @@ class Chain(Rule, kind="chain"):
 def fit(task: Task, **options: Any) -> Chain:
     base, count = Base(**options), task.y.shape[1]
 
+    if base.base == "logistic" and base.penalty == "l2":
+        # All links share one matrix, of which each sees only the labels before its own.
+        visible = task.z.shape[1] + np.arange(count)
+        fits = base.log_odds(replace(task, z=_extended(task.z, task.y == 1)), visible)
+        columns = ((fit, k) for fit in fits for k in range(len(fit.bias)))
+        links = (
+            Linear(fit.weights[:seen, [k]], fit.bias[[k]])
+            for (fit, k), seen in zip(columns, visible, strict=True)
+        )
+        return Chain(tuple(Sigmoid(linear, np.ones(1), np.zeros(1)) for linear in links))
+
     def link(j: int) -> Scorer:
         z = _extended(task.z, task.y[:, :j] == 1)
         return base.binary(replace(task.part(j, task.y[:, j : j + 1]), z=z))
 
-    return Chain(tuple(progress.track(parallel.imap(link, range(count)), "Training", count)))
+    return Chain(tuple(fit_all(link, range(count))))

@@ -72,11 +72,13 @@ def _losses(margins: Array, targets: Array) -> Array:
     return np.log1p(np.exp(-np.abs(margins).clip(max=60))) + margins * ((margins > 0) - targets)
 
 
-def _newton_direction(design: Design, ridge: Array, gradient: Array, curvature: Array) -> Array:
+def _newton_direction(
+    design: Design, ridge: Array, gradient: Array, curvature: Array, free: Array
+) -> Array:
     """Preconditioned conjugate gradients on every column's Newton system at once."""
     precondition = design.preconditioner(ridge, curvature)
     direction, residual = np.zeros_like(gradient), -gradient
-    search = precondition(residual)
+    search = free * precondition(residual)
     size = _total(residual * search)
     goal = 0.1 * size
     for _ in range(_CG_STEPS):
@@ -84,25 +86,33 @@ def _newton_direction(design: Design, ridge: Array, gradient: Array, curvature: 
             break
         change = design.times(search)
         change *= curvature
-        bent = design.transposed_times(change) + ridge * search
+        bent = free * design.transposed_times(change) + ridge * search
         bend = _total(search * bent)
         step = np.where(running & (bend > 0), size / np.maximum(bend, 1e-30), 0).astype(np.float32)
         direction += step * search
         residual -= step * bent
-        scaled = precondition(residual)
+        scaled = free * precondition(residual)
         size, before = _total(scaled * residual) * (step > 0), size
         search = scaled + (size / np.maximum(before, 1e-30)).astype(np.float32) * search
     return direction
 
 
-def fit_l2(design: Design, targets: Array, weights: Array, strength: float) -> Linear:
-    """Log-odds for each column of 0/1 `targets`, with a weight for each cell."""
+def fit_l2(
+    design: Design, targets: Array, weights: Array, strength: float, visible: Array
+) -> Linear:
+    """Log-odds for each column of 0/1 `targets`, with a weight for each cell.
+
+    Column j may use only the first `visible[j]` features.
+    """
     # Dividing through by the mean weight keeps single precision and the tolerance in range.
     unit = weights.sum() / max(1, np.count_nonzero(weights)) or 1
     targets, weights = targets.astype(np.float32), (weights / unit).astype(np.float32)
     theta = np.zeros((len(design.mean) + 1, targets.shape[1]), np.float32)
     ridge = np.full((len(theta), 1), strength / unit, np.float32)
     ridge[-1] = 0
+    allowed = np.vstack(
+        [np.arange(len(design.mean))[:, None] < visible, np.ones(len(visible), bool)]
+    )
     yes, no = _total(weights * targets), _total(weights * (1 - targets))
     active = np.flatnonzero((yes > 0) & (no > 0))
     theta[-1] = np.where(yes > 0, CERTAIN, -CERTAIN)
@@ -111,11 +121,11 @@ def fit_l2(design: Design, targets: Array, weights: Array, strength: float) -> L
     for _ in range(_NEWTON_STEPS):
         if not len(active):
             break
-        t, w, now = (array.take(active, axis=1) for array in (targets, weights, theta))
+        t, w, now, free = (a.take(active, axis=1) for a in (targets, weights, theta, allowed))
         margins = design.times(now)
         p = sigmoid(margins.clip(-30, 30))
-        gradient = design.transposed_times(w * (p - t)) + ridge * now
-        direction = _newton_direction(design, ridge, gradient, w * p * (1 - p))
+        gradient = free * design.transposed_times(w * (p - t)) + ridge * now
+        direction = _newton_direction(design, ridge, gradient, w * p * (1 - p), free)
         decrement = -_total(gradient * direction)
         change, before = design.times(direction), _losses(margins, t)
         step = np.ones(len(active), np.float32)

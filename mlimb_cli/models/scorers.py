@@ -52,15 +52,15 @@ class Linear(Scorer, kind="linear"):
 
 
 class Similarity:
-    """The RBF kernel against some landmarks, in single precision."""
+    """The RBF kernel against some landmarks."""
 
-    def __init__(self, landmarks: Matrix, gamma: float) -> None:
-        self._gamma = np.float32(gamma)
-        self._norms = (gamma * squared_norms(landmarks)).astype(np.float32)
-        self._product = transposed((landmarks * (2 * gamma)).astype(np.float32))
+    def __init__(self, landmarks: Matrix, gamma: float, dtype: type = np.float32) -> None:
+        self._gamma, self._dtype = gamma, dtype
+        self._norms = gamma * squared_norms(landmarks.astype(dtype))
+        self._product = transposed(landmarks.astype(dtype) * dtype(2 * gamma))
 
     def __call__(self, z: Matrix) -> Array:
-        z = z.astype(np.float32)
+        z = z.astype(self._dtype)
         exponent = dense(z @ self._product)
         exponent -= self._norms
         exponent -= self._gamma * squared_norms(z)[:, None]
@@ -79,8 +79,9 @@ class Kernel(Scorer, kind="kernel"):
         return self.output.check(self.landmarks.shape[0])
 
     def scores(self, z: Matrix) -> Array:
-        similarity = Similarity(self.landmarks, self.gamma)
-        blocks = spans(z.shape[0], self.landmarks.shape[0])
+        # In double precision, so that a score does not depend on the rows scored with it.
+        similarity = Similarity(self.landmarks, self.gamma, np.float64)
+        blocks = spans(z.shape[0], self.landmarks.shape[0], 1 << 19)
         return np.concatenate([self.output.scores(similarity(z[span])) for span in blocks])
 
 

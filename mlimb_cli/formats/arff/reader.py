@@ -147,7 +147,7 @@ class ArffSource(Source):
                 weights.append((span, block_weights))
         self._starts = np.frombuffer(starts, offset_type)
         self._sizes = np.frombuffer(sizes, np.int32)
-        self.sparse = 2 * sparse > count
+        self.sparse, self.only_sparse = 2 * sparse > count, sparse == count
         bits = np.frombuffer(positive, np.uint8).reshape(count, (len(omitted) + 7) // 8)
         labels = Labels(bits, _patched(bits.shape, np.uint8(0), unknown), len(omitted))
         return labels, _patched((count,), np.float64(1), weights)

@@ -121,8 +121,12 @@ class CsvFile:
         if "table" not in self.__dict__ and 0 < len(places) < len(self.names):
             table = self._quickly(places)
             if table is not None and not _empty_rows(table).any():
-                return table.rename_columns(names)
-        return self.table.select(places).rename_columns(names) if names else self.table.select([])
+                return table.rename_columns(list(names))
+        return (
+            self.table.select(places).rename_columns(list(names))
+            if names
+            else self.table.select([])
+        )
 
     def _lines(self, encoding: str) -> io.TextIOWrapper:
         return io.TextIOWrapper(pa.BufferReader(self._data), encoding, newline="")

@@ -78,7 +78,9 @@ class ParquetSource(TableSource):
 
     def _read(self, names: Sequence[str] | None) -> pa.Table:
         with _decoding():
-            return self._file.read(names, parallel.available() > 1).unify_dictionaries()
+            return self._file.read(
+                None if names is None else list(names), parallel.available() > 1
+            ).unify_dictionaries()
 
     @cached_property
     def table(self) -> pa.Table:
