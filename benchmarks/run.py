@@ -29,7 +29,7 @@ ENVIRONMENT = {
     "PEERS": f"{PEER_PYTHON} {HERE / 'peers.py'}",
 }
 MOST_RUNS, SECONDS_PER_JOB = 9, 4
-PEER_PATIENCE = 60  # Seconds. A peer that is stopped then gives a lower bound on the ratio.
+PEER_PATIENCE = 45  # Seconds. A peer that is stopped then gives a lower bound on the ratio.
 
 
 def timed(command, patience=3600):
