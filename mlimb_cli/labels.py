@@ -123,7 +123,8 @@ class Labels:
         distinct = Labels(bits[:, : self.positive.shape[1]], None, self.width)
         return distinct, np.diff(firsts, append=len(keys))
 
-    def shuffled_by_labelset(self, rng: np.random.Generator) -> Array:
+    # Quoted, since importing numpy.random would be a tenth of the time to measure a small file.
+    def shuffled_by_labelset(self, rng: "np.random.Generator") -> Array:
         """All rows, in the order of `labelsets()` and at random within each labelset."""
         sets, sizes = self.labelsets()
         distinct, filled = sets._keys(), np.cumsum(sizes) - sizes
