@@ -70,6 +70,9 @@ def measured(job):
         ours.append(timed(job.ours.replace("{}", job.file)))
         if peer:
             theirs.append(timed(peer.replace("{}", job.file), PEER_PATIENCE))
+    # One run of a short job is too noisy, however slow its peer is.
+    while len(ours) < MOST_RUNS and sum(run[0] for run in ours) < SECONDS_PER_JOB / 2:
+        ours.append(timed(job.ours.replace("{}", job.file)))
     seconds, megabytes = statistics.median(run[0] for run in ours), max(run[1] for run in ours)
     met = job.megabytes is None or megabytes <= job.megabytes
     cells = [job.title, job.file.removesuffix(".arff"), f"{seconds:.2f}", f"{megabytes:.0f}"]
