@@ -3,7 +3,7 @@ BIN := .venv/bin
 DEMO := build/demo
 SOURCES := mlimb_cli tests benchmarks sample_data docs
 
-.PHONY: install demo test test-install lint check docs bench clean
+.PHONY: install demo test test-quick test-install lint check docs bench clean
 
 install: .venv/installed
 
@@ -31,6 +31,10 @@ test: .venv/installed-dev
 	$(BIN)/python -m compileall -q mlimb_cli
 	$(BIN)/python -m pytest -q -n auto
 
+test-quick: .venv/installed-dev
+	$(BIN)/python -m compileall -q mlimb_cli
+	$(BIN)/python -m pytest -q -n auto -m 'not slow and not real_data'
+
 test-install:
 	PYTHON=$(PYTHON) tests/install.sh
 
@@ -38,6 +42,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check $(SOURCES)
 	$(BIN)/ruff format --check $(SOURCES)
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 check: lint test
 

@@ -2,7 +2,7 @@
 
 import click
 
-from mlimb_cli.cli import COMMANDS, cli
+from mlimb_cli.cli.group import COMMANDS, cli
 
 SHARED = "\nInput:\n"
 

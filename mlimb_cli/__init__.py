@@ -7,7 +7,7 @@ starts quickly and loading a file does not import scikit-learn.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from mlimb_cli._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from mlimb_cli.api.classifiers import *  # noqa: F403

@@ -1,11 +1,23 @@
-"""The errors that users see. `cli.py` turns them into a message and an exit status."""
+"""The errors that users see. `cli/group.py` turns them into a message and an exit status."""
 
 from collections.abc import Iterable, Sequence
 from typing import Self
 
 
 class MlimbError(Exception):
-    """A problem, its remedy, and where it was found."""
+    """Bad input or usage. For bad data or options it is also a ValueError.
+
+    Parameters
+    ----------
+    problem : What is wrong.
+    remedy : What to do about it.
+    file, line : Where it was found.
+
+    Examples
+    --------
+    >>> print(MlimbError("a quote is never closed", "Close it.", "a.arff", 7))
+    a.arff, line 7: a quote is never closed. Close it.
+    """
 
     status = 1
 

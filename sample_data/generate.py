@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mlimb_cli import Dataset, as_dataset, save
-from mlimb_cli.schema import Attribute
+from mlimb_cli.data.schema import Attribute
 
 NOTICE = " Synthetic data from sample_data/generate.py. It describes nothing real."
 

@@ -1,5 +1,6 @@
 """What several test modules need."""
 
+import io
 import json
 import os
 import shutil
@@ -9,17 +10,22 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from mlimb_cli import as_dataset, load
-from mlimb_cli.matrices import dense
-from mlimb_cli.recipe import recipe, resampling
-from mlimb_cli.resampling.chain import resample
-from mlimb_cli.schema import Attribute
+from mlimb_cli.core.matrices import dense
+from mlimb_cli.data.schema import Attribute
+from mlimb_cli.recipes.specs import recipe, resampling
+from mlimb_cli.training.fitting import train
+from mlimb_cli.training.model_file import write_model
+from mlimb_cli.training.resampler_steps import resample
 
 ROOT = Path(__file__).resolve().parents[1]
 CASES = ROOT / "tests" / "cases"
+FORMAT_1 = ROOT / "tests" / "stored" / "format1"
 MACHINES = ROOT / "sample_data" / "machines.arff"
 TICKETS = ROOT / "sample_data" / "tickets.arff"
 REAL = Path(os.environ.get("MLIMB_DATA", ROOT.parent / "shared" / "data"))
@@ -33,7 +39,6 @@ ENVIRONMENT = {
     "PYTHONIOENCODING": "utf-8",
 }
 
-needs_real_data = pytest.mark.skipif(not REAL.is_dir(), reason="the real data sets are absent")
 needs_weka = pytest.mark.skipif(
     not (WEKA_JAR.exists() and shutil.which("java") and shutil.which("javac")), reason="no Weka"
 )
@@ -123,9 +128,12 @@ def resampled(data, spec, seed=0):
 
 
 def trained(data, spec, seed=0):
-    from mlimb_cli.models.model import train
-
     return train(data, recipe(spec), seed)[0]
+
+
+def saved(model):
+    write_model(model, content := io.BytesIO())
+    return content.getvalue()
 
 
 def cross_validated(data, spec, **splitting):
@@ -138,3 +146,51 @@ def cross_validated(data, spec, **splitting):
 def real(name):
     (path,) = REAL.glob(f"{name}.arff*")
     return load(path, labels=6 if name == "CHD_49" else None)
+
+
+def frame_of(data):
+    frame = pd.DataFrame(data.X, columns=data.feature_names, index=np.arange(len(data))[::-1])
+    frame["x3"] = frame["x3"].map({0: "no", 1: "yes"})
+    frame["x4"] = pd.Categorical.from_codes(frame["x4"].fillna(-1).astype(int), list("nesw"))
+    frame["x5"] = frame["x5"].astype("Int64")
+    return frame, pd.DataFrame(data.Y.astype(bool), columns=data.label_names, index=frame.index)
+
+
+def values(data):
+    """Each feature's cells as texts or numbers, whatever their coding."""
+
+    def plain(cell):
+        return float(cell) if cell and cell.isdigit() else cell
+
+    columns = {}
+    for attribute, column in zip(data.schema.feature_attributes, dense(data.X).T, strict=True):
+        cells = [
+            None if np.isnan(v) else plain(attribute.values[int(v)]) if attribute.values else v
+            for v in column.tolist()
+        ]
+        columns[attribute.name] = (
+            data.column(attribute.name).tolist() if attribute.kind == "string" else cells
+        )
+    return columns
+
+
+NOISE = [*",,  \t{}{}'\"%\\?019.e-+x\r\n\0", "nan(1)", "0x1", "00000000003", "{2}", "é"]
+
+
+@st.composite
+def damaged(draw, originals):
+    content = draw(st.sampled_from(originals))
+    for _ in range(draw(st.integers(1, 4))):
+        at = draw(st.integers(0, len(content)))
+        start = draw(st.integers(0, len(content)))
+        insert = draw(
+            st.binary(max_size=2)
+            | st.sampled_from([*map(str.encode, NOISE), content[start : start + 12]])
+        )
+        content = content[:at] + insert + content[at + draw(st.integers(0, 8)) :]
+    return content
+
+
+def closest(distances, k):
+    distances = distances.round(9) + np.diag(np.full(len(distances), np.inf))
+    return np.argsort(distances, axis=1, kind="stable")[:, : min(k, len(distances) - 1)]

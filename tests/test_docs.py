@@ -12,10 +12,9 @@ import pytest
 from support import ENVIRONMENT, ROOT, mlimb, write
 
 import mlimb_cli
-from mlimb_cli.cli import COMMANDS
-from mlimb_cli.evaluation import METRICS
-from mlimb_cli.models import MODELS
-from mlimb_cli.resampling import RESAMPLERS
+from mlimb_cli.cli.group import COMMANDS
+from mlimb_cli.evaluation.metric_keys import METRICS
+from mlimb_cli.recipes.methods import LEARNERS, MODELS, RESAMPLERS
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -36,6 +35,7 @@ def run(*command):
     [(page, language) for page in PAGES for language in ("sh", "python") if blocks(page, language)],
     ids=lambda value: getattr(value, "name", value),
 )
+@pytest.mark.slow
 def test_examples(page, language):
     shutil.copytree(ROOT / "sample_data", "sample_data")
     os.mkdir("build")
@@ -43,6 +43,7 @@ def test_examples(page, language):
     assert run(*shell, "-c", blocks(page, language))
 
 
+@pytest.mark.slow
 def test_the_makefile_in_parallel():
     shutil.copytree(ROOT / "sample_data", "data")
     write("Makefile", blocks(DOCS / "batch.md", "make"))
@@ -65,7 +66,7 @@ def test_each_help_has_an_example(command):
 
 def test_every_name_is_documented():
     for page, names in (
-        ("methods.md", [*RESAMPLERS, *METRICS, *set(MODELS) - {"dmbrc"}]),
+        ("methods.md", [*RESAMPLERS, *LEARNERS, *METRICS, *set(MODELS) - {"dmbrc"}]),
         ("api.md", mlimb_cli.__all__),
     ):
         assert [name for name in names if f"`{name}" not in (DOCS / page).read_text("utf-8")] == []

@@ -1,11 +1,12 @@
 """What is imported when, and which way imports point."""
 
-import ast
+import re
+import shutil
 import subprocess
 import sys
 
 import pytest
-from support import ENVIRONMENT, MACHINES, ROOT, mlimb
+from support import ENVIRONMENT, FORMAT_1, MACHINES, ROOT, mlimb
 
 import mlimb_cli
 
@@ -20,7 +21,6 @@ WATCHED = {
     "arff",
     "distributed",
 }
-STORED = ROOT / "tests" / "stored"
 
 
 def run_after(prelude, *words):
@@ -42,9 +42,12 @@ def run_after(prelude, *words):
         (["measure", MACHINES], {"numpy", "rich"}),
         (["resample", MACHINES, "-o", "o.arff", "--format", "json"], {"numpy"}),
         (["split", MACHINES, "-o", "d", "--cv", 2, "--format", "csv"], {"numpy"}),
-        (["predict", MACHINES, "--trained", STORED / "dmbrc.mlimb"], {"numpy", "scipy", "pyarrow"}),
         (
-            ["evaluate", MACHINES, "--trained", STORED / "br.mlimb"],
+            ["predict", MACHINES, "--trained", FORMAT_1 / "dmbrc.mlimb"],
+            {"numpy", "scipy", "pyarrow"},
+        ),
+        (
+            ["evaluate", MACHINES, "--trained", FORMAT_1 / "br.mlimb"],
             {"numpy", "scipy", "pyarrow", "rich"},
         ),
     ],
@@ -68,38 +71,29 @@ def test_a_missing_extra_names_its_install_command(module, words, extra):
     assert done.returncode == 1 and done.stderr.endswith(f'pip install ".[{extra}]"\n')
 
 
-# A module may import from its own layer and the ones before it.
-LAYERS = [
-    "errors limits progress parallel matrices schema labels provenance dataset options stored",
-    "preparation neighbours measures",
-    "resampling models recipe",
-    "formats",
-    "evaluation checks",
-    "render api",
-    "commands cli __main__ __init__",
-]
-LAYER = {name: number for number, names in enumerate(LAYERS) for name in names.split()}
+def linted(folder):
+    command = ["lint-imports", "--no-cache", "--config", ROOT / "pyproject.toml"]
+    return subprocess.run(command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("name", LAYER)
-def test_imports_point_one_way_and_only_commands_print(name):
+@pytest.mark.parametrize(
+    ("module", "imported"),
+    [("core/limits.py", "data.labels"), ("learners/task.py", "resampling.budget")],
+)
+def test_the_import_contract_catches_a_wrong_import(module, imported):
+    shutil.copytree(ROOT / "mlimb_cli", "mlimb_cli")
+    assert linted(".").returncode == 0
+    with open(f"mlimb_cli/{module}", "a") as file:
+        file.write(f"import mlimb_cli.{imported}\n")
+    done = linted(".")
+    assert done.returncode == 1
+    assert imported in done.stdout
+
+
+def test_only_the_command_line_imports_click_or_prints():
     package = ROOT / "mlimb_cli"
-    for path in [*package.glob(f"{name}.py"), *package.glob(f"{name}/**/*.py")]:
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            imported = []
-            if isinstance(node, ast.ImportFrom):
-                imported = [f"{node.module}.{alias.name}".split(".") for alias in node.names]
-            elif isinstance(node, ast.Import):
-                imported = [alias.name.split(".") for alias in node.names]
-            for top, *rest in imported:
-                assert top != "click" or LAYER[name] == len(LAYERS) - 1, path
-                assert top != "mlimb_cli" or LAYER.get(rest[0], 0) <= LAYER[name], (path, rest)
-            assert not (isinstance(node, ast.Name) and node.id == "print"), path
-
-
-def test_every_module_has_a_layer():
-    found = {path.stem for path in (ROOT / "mlimb_cli").iterdir() if path.suffix in (".py", "")}
-    assert found - {"__pycache__"} == set(LAYER)
+    for path in set(package.rglob("*.py")) - set(package.glob("cli/**/*.py")):
+        assert not re.search(r"^\s*(print\(|(import|from) click)", path.read_text("utf-8"), re.M)
 
 
 def test_version_and_completion():

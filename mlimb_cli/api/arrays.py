@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from mlimb_cli import limits
-from mlimb_cli.dataset import Dataset, MemorySource
+from mlimb_cli.core import limits
+from mlimb_cli.core.matrices import Array, Matrix, csr, digest, is_sparse, rows_holding
+from mlimb_cli.data.dataset import Dataset, MemorySource
+from mlimb_cli.data.labels import UNKNOWN, Labels
+from mlimb_cli.data.provenance import Provenance
+from mlimb_cli.data.schema import Attribute, Schema, label_attribute
 from mlimb_cli.errors import InputError
-from mlimb_cli.labels import UNKNOWN, Labels
-from mlimb_cli.matrices import Array, Matrix, csr, digest, is_sparse, rows_holding
-from mlimb_cli.provenance import Provenance
-from mlimb_cli.schema import Attribute, Schema, label_attribute
 
 # A pipeline hands a resampler's Y to the classifier and nothing else, yet DMBRC must know which
 # rows are synthetic. So each Y that we return is remembered for as long as it lives unchanged.
@@ -133,10 +133,20 @@ def as_dataset(
     feature_names: Sequence[str] | None = None,
     label_names: Sequence[str] | None = None,
 ) -> Dataset:
-    """A data set from an array, a sparse matrix or a data frame, and labels of 0 and 1.
+    """A data set from features and labels in memory.
 
-    `nominal` lists the columns of an array that hold category codes; a data frame's types say it.
-    An unknown label is -1 or NaN, and a missing feature is NaN.
+    Parameters
+    ----------
+    X : An array, a sparse matrix or a data frame. A missing value is NaN.
+    Y : Rows by labels: 0, 1, and -1 or NaN for unknown.
+    nominal : The columns of an array that hold category codes. A data frame's types say it.
+    weights : A weight from 0 up for each row.
+    feature_names, label_names : By default a data frame's own, or else x0, x1 and y0, y1.
+
+    Examples
+    --------
+    >>> as_dataset([[0.5, 2], [1.5, 0]], [[1], [0]], nominal=[1], label_names=["late"])
+    <Dataset 'X': 2 rows, 2 features, 1 labels>
     """
     if isinstance(X, Dataset):
         if Y is not None or weights is not None:

@@ -1,23 +1,22 @@
 """The classifiers as scikit-learn estimators."""
 
 import os
-from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mlimb_cli import parallel
 from mlimb_cli.api.arrays import as_dataset, is_frame, label_array, seed_of
-from mlimb_cli.api.estimator import Estimator, parameters
+from mlimb_cli.api.estimator import Estimator, runs, runs_any
 from mlimb_cli.api.predictor import Predictor
-from mlimb_cli.dataset import Dataset
+from mlimb_cli.core import parallel
+from mlimb_cli.core.matrices import Array
+from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.errors import InputError
-from mlimb_cli.matrices import Array
-from mlimb_cli.models.model import train
-from mlimb_cli.models.summary import training_summary
-from mlimb_cli.recipe import recipe
+from mlimb_cli.recipes.specs import recipe
+from mlimb_cli.training.fitting import train
+from mlimb_cli.training.overview import training_summary
 
 __all__ = [
     "CLR",
@@ -57,7 +56,14 @@ class _Classifier(ClassifierMixin, Estimator):
         return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """`X` may also be a Dataset, which brings its labels. Sets `model_` and `per_label_`."""
+        """Train. Sets `model_`, a `Predictor`, and `per_label_`, as in `mlimb train`'s JSON.
+
+        Parameters
+        ----------
+        X : An array, a sparse matrix or a data frame; or a Dataset, which brings its labels.
+        y : Rows by labels: 0, 1, and -1 or NaN for unknown.
+        sample_weight : A weight from 0 up for each row.
+        """
         chosen = recipe(self._spec(), self._flags())
         if y is None and not isinstance(X, Dataset):
             raise InputError("fit requires y to be passed, but the target y is None")
@@ -99,110 +105,134 @@ class _Classifier(ClassifierMixin, Estimator):
         self.model_.save(path)
 
 
-@parameters
+@runs_any("dmbrc", "Resamplers and a model joined by +, each with its options.")
 class Classifier(_Classifier):
-    """Any SPEC, with or without resamplers: `Classifier("mlsmote+br:base=tree")`."""
+    """Any SPEC, with or without resamplers, which then see only the rows given to `fit`.
 
-    method: str = "dmbrc"
-
-    def _spec(self) -> str:
-        return self.method
-
-
-@parameters
-class _WithTrees(_Classifier):
-    _: KW_ONLY
-    scale: bool | None = None
-    min_leaf: int | None = None
-    max_features: str | None = None
+    Examples
+    --------
+    >>> X = [[0], [1], [2], [3], [7], [8], [9], [10]]
+    >>> Y = [[1, 0]] * 4 + [[0, 1]] * 4
+    >>> Classifier("ml-ros+br:base=tree").fit(X, Y).predict([[1.5], [8.5]]).tolist()
+    [[1, 0], [0, 1]]
+    """
 
 
-@parameters
-class DMBRC(_WithTrees):
-    """The minimax classifier: equal false negative and false positive rates for each label."""
+@runs("dmbrc")
+class DMBRC(_Classifier):
+    """The discrete minimax binary relevance classifier (Madrigal et al. 2024).
 
-    spec = "dmbrc"
-    _: KW_ONLY
-    partition: str | None = None
-    profiles: int | None = None
-    cost_fn: float | None = None
-    cost_fp: float | None = None
-    prior_box: tuple[float, float] | None = None
+    It gives each label equal false negative and false positive rates, so its risk hardly depends
+    on how common the label is later.
 
-
-@parameters
-class _OnABase(_WithTrees):
-    _: KW_ONLY
-    base: str | None = None
-    class_weight: str | None = None
-    penalty: str | None = None
-    strength: float | None = None
-    prune: bool | None = None
+    Examples
+    --------
+    >>> X = [[0], [1], [2], [3], [7], [8], [9], [10]]
+    >>> Y = [[1, 0]] * 4 + [[0, 1]] * 4
+    >>> DMBRC(cost_fn=2).fit(X, Y).predict([[1.5], [8.5]]).tolist()
+    [[1, 0], [0, 1]]
+    """
 
 
-@parameters
-class BinaryRelevance(_OnABase):
-    """One model for each label."""
+@runs("br")
+class BinaryRelevance(_Classifier):
+    """One model for each label.
 
-    spec = "br"
-    _: KW_ONLY
-    threshold: float | str | None = None
-
-
-@parameters
-class _ByNeighbours(_Classifier):
-    _: KW_ONLY
-    neighbors: int | None = None
-    scale: bool | None = None
+    Examples
+    --------
+    >>> X = [[0], [1], [2], [3], [7], [8], [9], [10]]
+    >>> Y = [[1, 0]] * 4 + [[0, 1]] * 4
+    >>> BinaryRelevance(class_weight="balanced").fit(X, Y).predict([[1.5], [8.5]]).tolist()
+    [[1, 0], [0, 1]]
+    """
 
 
-@parameters
-class MLkNN(_ByNeighbours):
-    """Bayes' rule on the neighbours' labels."""
+@runs("mlknn")
+class MLkNN(_Classifier):
+    """Bayes' rule on the number of neighbours with each label (Zhang and Zhou 2007).
 
-    spec = "mlknn"
-    _: KW_ONLY
-    count_self: bool | None = None
-
-
-class IBLR(_ByNeighbours):
-    """Logistic regression on the neighbours' labels."""
-
-    spec = "iblr"
+    Examples
+    --------
+    >>> X = [[0], [1], [2], [3], [7], [8], [9], [10]]
+    >>> Y = [[1, 0]] * 4 + [[0, 1]] * 4
+    >>> MLkNN(neighbors=3).fit(X, Y).predict([[1.5], [8.5]]).tolist()
+    [[1, 0], [0, 1]]
+    """
 
 
-class CLR(_OnABase):
-    """Calibrated label ranking: one model for each pair of labels."""
+@runs("iblr")
+class IBLR(_Classifier):
+    """Logistic regression on the neighbours' labels (Cheng and Huellermeier 2009).
 
-    spec = "clr"
-
-
-@parameters
-class RAkEL(_OnABase):
-    """Label powerset on random subsets of the labels."""
-
-    spec = "rakel"
-    _: KW_ONLY
-    subset_size: int | None = None
-    subsets: int | None = None
+    Examples
+    --------
+    >>> X = [[0], [1], [2], [3], [7], [8], [9], [10]]
+    >>> Y = [[1, 0]] * 4 + [[0, 1]] * 4
+    >>> IBLR(neighbors=3).fit(X, Y).predict([[1.5], [8.5]]).tolist()
+    [[1, 0], [0, 1]]
+    """
 
 
-@parameters
-class HOMER(_OnABase):
-    """Binary relevance down a balanced tree of labels."""
+@runs("clr")
+class CLR(_Classifier):
+    """Calibrated label ranking (Fuernkranz et al. 2008): one model for each pair of labels.
 
-    spec = "homer"
-    _: KW_ONLY
-    clusters: int | None = None
-
-
-class ClassifierChain(_OnABase):
-    """Each label's model also sees the earlier labels."""
-
-    spec = "cc"
+    Examples
+    --------
+    >>> X = [[0], [1], [2], [3], [7], [8], [9], [10]]
+    >>> Y = [[1, 0]] * 4 + [[0, 1]] * 4
+    >>> CLR().fit(X, Y).predict([[1.5], [8.5]]).tolist()
+    [[1, 0], [0, 1]]
+    """
 
 
-class LabelPowerset(_OnABase):
-    """One class for each labelset."""
+@runs("rakel")
+class RAkEL(_Classifier):
+    """Label powerset on random subsets of the labels (Tsoumakas et al. 2011).
 
-    spec = "lp"
+    Examples
+    --------
+    >>> X = [[0], [1], [2], [3], [7], [8], [9], [10]]
+    >>> Y = [[1, 0]] * 4 + [[0, 1]] * 4
+    >>> RAkEL(subset_size=2).fit(X, Y).predict([[1.5], [8.5]]).tolist()
+    [[1, 0], [0, 1]]
+    """
+
+
+@runs("homer")
+class HOMER(_Classifier):
+    """Binary relevance down a balanced tree of labels (Tsoumakas et al. 2008).
+
+    Examples
+    --------
+    >>> X = [[0], [1], [2], [3], [7], [8], [9], [10]]
+    >>> Y = [[1, 0]] * 4 + [[0, 1]] * 4
+    >>> HOMER(clusters=2).fit(X, Y).predict([[1.5], [8.5]]).tolist()
+    [[1, 0], [0, 1]]
+    """
+
+
+@runs("cc")
+class ClassifierChain(_Classifier):
+    """Each label's model also sees the earlier labels (Read et al. 2011).
+
+    Examples
+    --------
+    >>> X = [[0], [1], [2], [3], [7], [8], [9], [10]]
+    >>> Y = [[1, 0]] * 4 + [[0, 1]] * 4
+    >>> ClassifierChain().fit(X, Y).predict([[1.5], [8.5]]).tolist()
+    [[1, 0], [0, 1]]
+    """
+
+
+@runs("lp")
+class LabelPowerset(_Classifier):
+    """One class for each labelset of the training rows.
+
+    Examples
+    --------
+    >>> X = [[0], [1], [2], [3], [7], [8], [9], [10]]
+    >>> Y = [[1, 0]] * 4 + [[0, 1]] * 4
+    >>> LabelPowerset(base="tree").fit(X, Y).predict([[1.5], [8.5]]).tolist()
+    [[1, 0], [0, 1]]
+    """

@@ -1,37 +1,100 @@
 """What our scikit-learn estimators share."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeVar, dataclass_transform
+import dataclasses
+import inspect
+import textwrap
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
 from sklearn.base import BaseEstimator
 
-from mlimb_cli.options import OPTIONS
+from mlimb_cli.recipes.entries import defaults_in_words, options_by_name
+from mlimb_cli.recipes.methods import METHODS, OPTIONS
 
-T = TypeVar("T")
-
-
-@dataclass_transform(eq_default=False, field_specifiers=(field,))
-def parameters(cls: type[T]) -> type[T]:
-    """Write `__init__` from the annotations, and leave `repr` and equality to scikit-learn."""
-    return dataclass(eq=False, repr=False)(cls)
+E = TypeVar("E", bound="type[Estimator]")
 
 
-@parameters
+class Parameter(NamedTuple):
+    name: str
+    default: Any
+    explanation: str
+    positional: bool = False
+
+
+_COMMON = (
+    Parameter(
+        "nominal",
+        None,
+        "The columns of an array that hold category codes. Data frames and data sets bring their "
+        "own types.",
+    ),
+    Parameter("random_state", 0, "A seed, a NumPy generator, or None for a fresh one each time."),
+    Parameter("n_jobs", None, "The most threads to use; None is all cores. It changes no result."),
+)
+
+
 class Estimator(BaseEstimator):
-    """A parameter is the command-line option of the same name; None is that option's default.
-
-    `nominal` lists the columns of an array that hold category codes. `n_jobs=None` uses all cores.
-    """
+    """The base of our resamplers and classifiers. `runs` gives each its parameters."""
 
     spec: ClassVar[str]
+    nominal: Any
+    random_state: Any
+    n_jobs: int | None
 
-    nominal: Sequence[Any] | None = field(default=None, kw_only=True)
-    random_state: Any = field(default=0, kw_only=True)
-    n_jobs: int | None = field(default=None, kw_only=True)
+    if TYPE_CHECKING:
+
+        def __init__(self, *args: Any, **parameters: Any) -> None: ...
 
     def _spec(self) -> str:
-        return self.spec
+        return self.method if hasattr(self, "method") else self.spec
 
     def _flags(self) -> dict[str, Any]:
-        return {name: value for name, value in self.get_params().items() if name in OPTIONS}
+        """The options that were changed from their defaults."""
+        defaults = inspect.signature(type(self)).parameters
+        return {
+            name: value
+            for name, value in self.get_params().items()
+            if name in OPTIONS and repr(value) != repr(defaults[name].default)
+        }
+
+
+def _option_parameters(spec: str) -> Iterator[Parameter]:
+    for name, declarations in options_by_name({spec: METHODS[spec]}).items():
+        option, defaults = OPTIONS[name], {option.default for option in declarations.values()}
+        explanation = f"{option.help} It is {option.expected}."
+        if spec not in declarations:
+            explanation += f" Only with {' or '.join(declarations)}."
+        default = defaults.pop() if len(defaults) == 1 else None
+        if default is None:
+            explanation += f" None means {defaults_in_words(declarations)}."
+        yield Parameter(name, default, explanation, positional=name == "percent")
+
+
+def _with_parameters(cls: E, parameters: list[Parameter]) -> E:
+    """Write `__init__`, and the section of the docstring that explains it."""
+    section = "Parameters\n----------\n"
+    for name, default, explanation, positional in parameters:
+        cls.__annotations__[name] = Any
+        setattr(cls, name, dataclasses.field(default=default, kw_only=not positional))
+        section += f"{name} : default={default!r}\n"
+        section += textwrap.indent(textwrap.fill(explanation, 88), "    ") + "\n"
+    summary, heading, examples = inspect.cleandoc(cls.__doc__ or "").partition("Examples\n")
+    cls.__doc__ = f"{summary}{section}\n{heading}{examples}"
+    dataclasses.dataclass(eq=False, repr=False)(cls)  # scikit-learn gives `repr` and equality.
+    return cls
+
+
+def runs(spec: str) -> Callable[[E], E]:
+    """Make a class run the method `spec`, with a parameter for each option in its table entry."""
+
+    def decorate(cls: E) -> E:
+        cls.spec = spec
+        return _with_parameters(cls, [*_option_parameters(spec), *_COMMON])
+
+    return decorate
+
+
+def runs_any(default: str, explanation: str) -> Callable[[E], E]:
+    """Make a class run whichever SPEC is given as its `method`."""
+    method = Parameter("method", default, explanation, positional=True)
+    return lambda cls: _with_parameters(cls, [method, *_COMMON])

@@ -6,21 +6,34 @@ from typing import Any
 import numpy as np
 
 from mlimb_cli.api.arrays import as_dataset, is_frame, matrix_of, positions
-from mlimb_cli.dataset import Dataset
+from mlimb_cli.core.matrices import Array, mapped
+from mlimb_cli.data.alignment import Alignment
+from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.errors import InputError
-from mlimb_cli.formats.model_file import read_model, write_model
 from mlimb_cli.formats.streams import open_output
-from mlimb_cli.matrices import Array, mapped
-from mlimb_cli.models.alignment import Alignment
-from mlimb_cli.models.model import Model
+from mlimb_cli.training.model import Model
+from mlimb_cli.training.model_file import read_model, write_model
 
 __all__ = ["Predictor", "load_model"]
 
 
 class Predictor:
-    """A Dataset or a data frame is matched to the model by name, and an array by position.
+    """A trained model, from `load_model` or a classifier's `model_`. It needs no scikit-learn.
 
-    Columns follow `label_names`, or the order of a Dataset that has the same labels.
+    A Dataset or a data frame is matched to the model by name, and an array by position. The
+    columns of a result follow `label_names`, or the order of a Dataset that has the same labels.
+
+    Attributes
+    ----------
+    method : The SPEC that it was trained with.
+    feature_names, label_names : What it takes and what it gives.
+
+    Examples
+    --------
+    >>> from mlimb_cli import BinaryRelevance
+    >>> fitted = BinaryRelevance().fit([[0], [1], [8], [9]], [[0], [0], [1], [1]])
+    >>> fitted.model_.predict([[7]]).tolist()
+    [[1]]
     """
 
     def __init__(self, model: Model) -> None:
@@ -72,5 +85,18 @@ class Predictor:
 
 
 def load_model(path: str | os.PathLike[str]) -> Predictor:
-    """Open a model file. It holds no pickle, so that runs no code."""
+    """Open a model file of any release. It holds no pickle, so that runs no code.
+
+    Parameters
+    ----------
+    path : A file that `mlimb train` or a classifier's `save` wrote.
+
+    Examples
+    --------
+    >>> from mlimb_cli import BinaryRelevance
+    >>> fitted = BinaryRelevance().fit([[0], [1], [8], [9]], [[0], [0], [1], [1]])
+    >>> fitted.save("tiny.mlimb")
+    >>> load_model("tiny.mlimb").label_names
+    ['y0']
+    """
     return Predictor(read_model(os.fspath(path)))

@@ -1,14 +1,13 @@
 """Resamplers for imbalanced-learn's `Pipeline`, whose base class refuses multi-label targets."""
 
-from dataclasses import KW_ONLY
 from typing import Any, Self
 
-from mlimb_cli import parallel
 from mlimb_cli.api.arrays import as_dataset, features_like, labels_like, remember, seed_of
-from mlimb_cli.api.estimator import Estimator, parameters
-from mlimb_cli.dataset import Dataset
-from mlimb_cli.recipe import resampling
-from mlimb_cli.resampling.chain import resample
+from mlimb_cli.api.estimator import Estimator, runs, runs_any
+from mlimb_cli.core import host, parallel
+from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.recipes.specs import resampling
+from mlimb_cli.training.resampler_steps import resample
 
 __all__ = [
     "LPROS",
@@ -29,14 +28,20 @@ class _Sampler(Estimator):
     def resample(self, data: Dataset) -> Dataset:
         """Resample a Dataset. Sets `outcomes_`, and `sample_indices_`: each row's source row."""
         steps = resampling(self._spec(), self._flags())
-        with parallel.limit(self.n_jobs), parallel.serial_blas():
+        with parallel.limit(self.n_jobs), host.serial_blas:
             result, self.outcomes_ = resample(data.in_memory(), steps, seed_of(self.random_state))
         self.sample_indices_ = result.source_rows()
         remember(result.Y, result.provenance)
         return result
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
-        """Resample arrays, sparse matrices or data frames, and return the same types."""
+        """Resample arrays, sparse matrices or data frames, and return the same types.
+
+        Parameters
+        ----------
+        X : The features.
+        y : Rows by labels: 0, 1, and -1 or NaN for unknown.
+        """
         result = self.resample(as_dataset(X, y, nominal=self.nominal))
         return features_like(X, result), labels_like(y, result)
 
@@ -45,92 +50,157 @@ class _Sampler(Estimator):
         return self
 
 
-@parameters
+@runs_any("ml-ros", "Resamplers joined by +, each with its options.")
 class Resampler(_Sampler):
-    """Any method or chain, as `--method` takes it: `Resampler("remedial+mlsmote:neighbors=3")`."""
+    """Any method or chain of methods, as `mlimb resample --method` takes it.
 
-    method: str = "ml-ros"
-
-    def _spec(self) -> str:
-        return self.method
-
-
-@parameters
-class _Budgeted(_Sampler):
-    percent: float | None = None
-
-
-@parameters
-class _Local(_Budgeted):
-    _: KW_ONLY
-    neighbors: int | None = None
+    Examples
+    --------
+    >>> X = [[0.0], [1.0], [2.0], [3.0], [4.0], [5.0], [6.0], [7.0], [8.0], [9.0]]
+    >>> Y = [[1, 0]] * 7 + [[1, 1], [0, 1], [0, 1]]
+    >>> new_X, new_Y = Resampler("remedial+mlsmote:neighbors=2").fit_resample(X, Y)
+    >>> new_Y.sum(axis=0).tolist()
+    [8, 6]
+    """
 
 
-class MLROS(_Budgeted):
-    """Copy rows of minority labels."""
+@runs("ml-ros")
+class MLROS(_Sampler):
+    """Copy random rows of minority labels (Charte et al. 2015).
 
-    spec = "ml-ros"
-
-
-class MLRUS(_Budgeted):
-    """Delete rows without minority labels."""
-
-    spec = "ml-rus"
-
-
-class LPROS(_Budgeted):
-    """Copy rows of rare labelsets."""
-
-    spec = "lp-ros"
+    Examples
+    --------
+    >>> X = [[0.0], [1.0], [2.0], [3.0], [4.0], [5.0], [6.0], [7.0], [8.0], [9.0]]
+    >>> Y = [[1, 0]] * 7 + [[1, 1], [0, 1], [0, 1]]
+    >>> new_X, new_Y = MLROS(percent=20).fit_resample(X, Y)
+    >>> new_Y.sum(axis=0).tolist()
+    [8, 5]
+    """
 
 
-class LPRUS(_Budgeted):
-    """Delete rows of common labelsets."""
+@runs("ml-rus")
+class MLRUS(_Sampler):
+    """Delete random rows that have no minority label (Charte et al. 2015).
 
-    spec = "lp-rus"
+    Examples
+    --------
+    >>> X = [[0.0], [1.0], [2.0], [3.0], [4.0], [5.0], [6.0], [7.0], [8.0], [9.0]]
+    >>> Y = [[1, 0]] * 7 + [[1, 1], [0, 1], [0, 1]]
+    >>> new_X, new_Y = MLRUS(percent=20).fit_resample(X, Y)
+    >>> new_Y.sum(axis=0).tolist()
+    [6, 3]
+    """
 
 
-@parameters
-class MLSMOTE(_Local):
-    """Interpolate between rows of each minority label."""
+@runs("lp-ros")
+class LPROS(_Sampler):
+    """Copy random rows of rare labelsets (Charte et al. 2015).
 
-    spec = "mlsmote"
-    _: KW_ONLY
-    strategy: str | None = None
+    Examples
+    --------
+    >>> X = [[0.0], [1.0], [2.0], [3.0], [4.0], [5.0], [6.0], [7.0], [8.0], [9.0]]
+    >>> Y = [[1, 0]] * 7 + [[1, 1], [0, 1], [0, 1]]
+    >>> new_X, new_Y = LPROS(percent=20).fit_resample(X, Y)
+    >>> new_Y.sum(axis=0).tolist()
+    [9, 5]
+    """
 
 
+@runs("lp-rus")
+class LPRUS(_Sampler):
+    """Delete random rows of common labelsets (Charte et al. 2015).
+
+    Examples
+    --------
+    >>> X = [[0.0], [1.0], [2.0], [3.0], [4.0], [5.0], [6.0], [7.0], [8.0], [9.0]]
+    >>> Y = [[1, 0]] * 7 + [[1, 1], [0, 1], [0, 1]]
+    >>> new_X, new_Y = LPRUS(percent=20).fit_resample(X, Y)
+    >>> new_Y.sum(axis=0).tolist()
+    [6, 3]
+    """
+
+
+@runs("mlsmote")
+class MLSMOTE(_Sampler):
+    """Interpolate between neighbouring rows of each minority label (Charte et al. 2015).
+
+    Examples
+    --------
+    >>> X = [[0.0], [1.0], [2.0], [3.0], [4.0], [5.0], [6.0], [7.0], [8.0], [9.0]]
+    >>> Y = [[1, 0]] * 7 + [[1, 1], [0, 1], [0, 1]]
+    >>> new_X, new_Y = MLSMOTE(neighbors=2).fit_resample(X, Y)
+    >>> new_Y.sum(axis=0).tolist()
+    [8, 6]
+    """
+
+
+@runs("remedial")
 class REMEDIAL(_Sampler):
-    """Split rows that mix minority and majority labels."""
+    """Split rows that mix minority and majority labels (Charte et al. 2015).
 
-    spec = "remedial"
+    Each label keeps its count, but the rare ones get rows of their own.
 
-
-class MLSOL(_Local):
-    """Interpolate where labels are locally outnumbered."""
-
-    spec = "mlsol"
-
-
-class MLUL(_Local):
-    """Delete rows that harm their neighbours."""
-
-    spec = "mlul"
+    Examples
+    --------
+    >>> X = [[0.0], [1.0], [2.0], [3.0], [4.0], [5.0], [6.0], [7.0], [8.0], [9.0]]
+    >>> Y = [[1, 0]] * 7 + [[1, 1], [0, 1], [0, 1]]
+    >>> new_X, new_Y = REMEDIAL().fit_resample(X, Y)
+    >>> new_Y.sum(axis=0).tolist()
+    [8, 3]
+    """
 
 
-@parameters
-class MLeNN(_Local):
-    """Delete rows that most neighbours disagree with."""
+@runs("mlsol")
+class MLSOL(_Sampler):
+    """Interpolate where labels are locally outnumbered (Liu et al. 2022).
 
-    spec = "mlenn"
-    _: KW_ONLY
-    distance: float | None = None
+    Examples
+    --------
+    >>> X = [[0.0], [1.0], [2.0], [3.0], [4.0], [5.0], [6.0], [7.0], [8.0], [9.0]]
+    >>> Y = [[1, 0]] * 7 + [[1, 1], [0, 1], [0, 1]]
+    >>> new_X, new_Y = MLSOL(percent=20).fit_resample(X, Y)
+    >>> new_Y.sum(axis=0).tolist()
+    [8, 5]
+    """
 
 
-@parameters
-class MLTL(_Budgeted):
-    """Delete rows that the nearest neighbour disagrees with."""
+@runs("mlul")
+class MLUL(_Sampler):
+    """Delete rows that harm their neighbours (Liu et al. 2022).
 
-    spec = "mltl"
-    _: KW_ONLY
-    distance: float | None = None
-    scope: str | None = None
+    Examples
+    --------
+    >>> X = [[0.0], [1.0], [2.0], [3.0], [4.0], [5.0], [6.0], [7.0], [8.0], [9.0]]
+    >>> Y = [[1, 0]] * 7 + [[1, 1], [0, 1], [0, 1]]
+    >>> new_X, new_Y = MLUL(percent=20).fit_resample(X, Y)
+    >>> new_Y.sum(axis=0).tolist()
+    [6, 3]
+    """
+
+
+@runs("mlenn")
+class MLeNN(_Sampler):
+    """Delete rows that most of their neighbours disagree with (Charte et al. 2014).
+
+    Examples
+    --------
+    >>> X = [[0.0], [1.0], [2.0], [3.0], [4.0], [5.0], [6.0], [7.0], [8.0], [9.0]]
+    >>> Y = [[1, 0]] * 6 + [[0, 1], [0, 1], [1, 0], [0, 1]]
+    >>> new_X, new_Y = MLeNN().fit_resample(X, Y)
+    >>> new_Y.sum(axis=0).tolist()
+    [6, 3]
+    """
+
+
+@runs("mltl")
+class MLTL(_Sampler):
+    """Delete rows that their nearest neighbour disagrees with (Pereira et al. 2020).
+
+    Examples
+    --------
+    >>> X = [[0.0], [1.0], [2.0], [3.0], [4.0], [5.0], [6.0], [7.0], [8.0], [9.0]]
+    >>> Y = [[1, 0]] * 7 + [[1, 1], [0, 1], [0, 1]]
+    >>> new_X, new_Y = MLTL(distance=0.4).fit_resample(X, Y)
+    >>> new_Y.sum(axis=0).tolist()
+    [7, 2]
+    """

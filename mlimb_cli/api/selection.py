@@ -9,18 +9,40 @@ from sklearn.model_selection import BaseCrossValidator
 
 from mlimb_cli.api.arrays import seed_of
 from mlimb_cli.api.functions import labelled, parts_for, psi_score
-from mlimb_cli.matrices import Array
+from mlimb_cli.core.matrices import Array
 
 __all__ = ["IterativeStratifiedKFold", "psi_scorer"]
 
 psi_scorer = make_scorer(psi_score, greater_is_better=False)
-psi_scorer.__doc__ = "Minus psi, since scikit-learn maximises. A coin flip does well on it."
+psi_scorer.__doc__ = """Minus psi, for `scoring=`, since scikit-learn maximises.
+
+A coin flip does well on it, so read it beside another metric.
+
+Examples
+--------
+>>> from mlimb_cli import BinaryRelevance
+>>> X, Y = [[0], [1], [8], [9]], [[0], [0], [1], [1]]
+>>> abs(psi_scorer(BinaryRelevance().fit(X, Y), X, Y))
+0.0
+"""
 
 
 class IterativeStratifiedKFold(BaseCrossValidator):
     """The folds of `mlimb evaluate --cv`: equal in size, with each label's positives spread evenly.
 
-    Rows with equal `groups` stay together.
+    Rows with equal `groups`, an argument of `split`, stay together.
+
+    Parameters
+    ----------
+    n_splits : The number of folds.
+    n_repeats : How often to divide the rows, each time differently.
+    random_state : A seed or a NumPy generator.
+
+    Examples
+    --------
+    >>> Y = np.array([[1, 0]] * 4 + [[0, 1]] * 2)
+    >>> [Y[test].sum(axis=0).tolist() for _, test in IterativeStratifiedKFold(2).split(Y, Y)]
+    [[2, 1], [2, 1]]
     """
 
     def __init__(self, n_splits: int = 5, *, n_repeats: int = 1, random_state: Any = 0) -> None:

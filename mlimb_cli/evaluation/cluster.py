@@ -2,72 +2,122 @@
 
 import logging
 import pickle
+import time
 import uuid
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
-from mlimb_cli import __version__, parallel
-from mlimb_cli.dataset import Dataset
+from mlimb_cli._version import __version__
+from mlimb_cli.core import host, parallel
+from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.errors import MlimbError, missing_extra
-from mlimb_cli.evaluation.study import Batch, Done, describe, run_batch
+from mlimb_cli.evaluation.engine import Batch, Run, failed, run_batch
 
+if TYPE_CHECKING:
+    from distributed import Client
+
+_POLL_SECONDS = 0.1
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
 
 
-def _on_worker(data: Dataset, batch: Batch, version: str) -> list[Done]:
-    import scipy.linalg  # noqa: F401  Loads SciPy's own BLAS, so that it is limited too.
-    from threadpoolctl import threadpool_limits
-
+def _on_worker(data: Dataset, batch: Batch, version: str) -> list[Run]:
     if version != __version__:
         raise MlimbError(f"a worker has mlimb {__version__}, but this is {version}")
-    # The cluster decides how many tasks run at once, so each keeps to one thread, for good.
-    threadpool_limits(1, "blas")
-    with parallel.limit(1):
+    # The cluster decides how many tasks run at once, so each keeps to one thread.
+    with host.serial_blas, parallel.limit(1):
         return run_batch(data, batch)
 
 
-def run_on_cluster(
-    address: str, datasets: Sequence[Dataset], batches: list[Batch]
-) -> Iterator[list[Done]]:
+@contextmanager
+def _quiet_dask() -> Iterator[None]:
+    """We report what goes wrong ourselves."""
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
     try:
-        from distributed import Client, as_completed
-    except ImportError:
-        raise missing_extra("--scheduler", "dask") from None
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            yield
+    finally:
+        logger.setLevel(level)
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    warnings.filterwarnings("ignore", "Sending large graph")
+
+def _connect(address: str) -> "Client":
+    from distributed import Client
+
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise MlimbError(
             f"no Dask scheduler answers at {address}",
             "Start one with `dask scheduler`, and pass the address that it prints.",
         ) from error
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-        except TimeoutError:
-            raise MlimbError(
-                f"the scheduler at {address} has no workers", "Start `dask worker`."
-            ) from None
-        # Each data set is a task, not scattered, so that the scheduler can make it again when the
-        # only worker that held it dies.
-        run = uuid.uuid4().hex
-        sent = {
-            number: client.submit(
-                pickle.loads, pickle.dumps(datasets[number]), key=f"data-{run}-{number}"
-            )
-            for number in sorted({batch.dataset for batch in batches})
-        }
-        pending: dict[Any, Batch] = {
-            client.submit(_on_worker, sent[b.dataset], b, __version__, key=f"batch-{run}-{i}"): b
-            for i, b in enumerate(batches)
-        }
-        for future in as_completed(pending, loop=client.loop):
+
+
+def _await_a_worker(client: "Client", address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+    except TimeoutError:
+        raise MlimbError(
+            f"the scheduler at {address} has no workers",
+            "Start `dask worker`. With -o, the tasks that finished are kept.",
+        ) from None
+
+
+def _submit(
+    client: "Client", datasets: Sequence[Dataset], batches: list[Batch]
+) -> dict[Any, Batch]:
+    # Each data set is a task, not scattered, so that the scheduler can make it again when the
+    # only worker that held it dies.
+    study = uuid.uuid4().hex
+    sent = {
+        number: client.submit(
+            pickle.loads, pickle.dumps(datasets[number]), key=f"data-{study}-{number}"
+        )
+        for number in sorted({batch.dataset for batch in batches})
+    }
+    return {
+        client.submit(_on_worker, sent[b.dataset], b, __version__, key=f"batch-{study}-{i}"): b
+        for i, b in enumerate(batches)
+    }
+
+
+def _collect(client: "Client", address: str, pending: dict[Any, Batch]) -> Iterator[list[Run]]:
+    while pending:
+        finished = [future for future in pending if future.done()]
+        if client.status != "running" or any(future.cancelled() for future in finished):
+            raise ConnectionError
+        for future in finished:
             batch = pending.pop(future)
             try:
                 yield future.result()
             except Exception as error:
-                yield [Done(key, None, 0.0, describe(error)) for key in batch.recipes]
+                yield [failed(key, error) for key in batch.recipes]
+        if not finished:  # Dask would wait for ever after its last worker died.
+            _await_a_worker(client, address)
+            time.sleep(_POLL_SECONDS)
+
+
+def run_on_cluster(
+    address: str, datasets: Sequence[Dataset], batches: list[Batch]
+) -> Iterator[list[Run]]:
+    """With its `address` given, a `Runner`."""
+    try:
+        import distributed  # noqa: F401  It sets up its logging, which we then turn down.
+    except ImportError:
+        raise missing_extra("--scheduler", "dask") from None
+
+    with _quiet_dask(), _connect(address) as client:
+        try:
+            _await_a_worker(client, address)
+            yield from _collect(client, address, _submit(client, datasets, batches))
+        except MlimbError:
+            raise
+        except Exception as error:  # Dask has many ways to say that the connection is gone.
+            raise MlimbError(
+                f"the scheduler at {address} stopped answering",
+                "Start it again. With -o, the tasks that finished are kept.",
+            ) from error

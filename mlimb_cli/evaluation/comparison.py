@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlimb_cli.evaluation import METRICS
+from mlimb_cli.evaluation.metric_keys import METRICS
 from mlimb_cli.evaluation.significance import Pair, RankAnalysis, corrected_t_tests, rank_analysis
 from mlimb_cli.evaluation.study import Result
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlimb_cli.dataset import Dataset
+from mlimb_cli.core.matrices import Array
+from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.data.labels import Labels
 from mlimb_cli.errors import InputError, counted, shown
 from mlimb_cli.evaluation import stratify
-from mlimb_cli.labels import Labels
-from mlimb_cli.matrices import Array
 
 
 class Splitting(NamedTuple):
@@ -29,7 +29,7 @@ class Splitting(NamedTuple):
         return (defaults or cls())._replace(**{k: v for k, v in settings.items() if v is not None})
 
     def __str__(self) -> str:
-        times = f"{self.repeats} x " * (self.repeats > 1)
+        times = f"{self.repeats} x " if self.repeats > 1 else ""
         return f"{times}{self.cv} {self.folds} folds" + (f" by {self.group}" if self.group else "")
 
 
@@ -109,10 +109,11 @@ def refuse_oversampled(data: Dataset, instead: str) -> list[str]:
     """
     steps = data.provenance.steps
     if not data.provenance.oversampled:
-        note = (
+        if not any(step.get("deleted") for step in steps):
+            return []
+        return [
             "rows were deleted from it by their labels, so test rows from it are not like new ones"
-        )
-        return [note] * any(step.get("deleted") for step in steps)
+        ]
     method = "+".join(
         f"{step.get('method')}" + (f":percent={step['percent']}" if "percent" in step else "")
         for step in steps

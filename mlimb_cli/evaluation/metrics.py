@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlimb_cli.evaluation import METRICS
-from mlimb_cli.labels import UNKNOWN
-from mlimb_cli.matrices import Array
+from mlimb_cli.core.matrices import Array
+from mlimb_cli.data.labels import UNKNOWN, has_both_classes
+from mlimb_cli.evaluation.metric_keys import METRICS
 from mlimb_cli.measures.imbalance import mean_of_defined
 
 _NOISE_DRAWS = 1000
@@ -84,7 +84,7 @@ def evaluate(
     if scored.any():
         metrics["hamming"] = float((positives - hits + alarms).sum() / known.sum())
         metrics["micro_f1"] = float(_ratio(2 * hits.sum(), (positives + hits + alarms).sum(), 0))
-    both = np.flatnonzero((positives > 0) & (negatives > 0))
+    both = np.flatnonzero(has_both_classes(positives, negatives))
     if len(both):
         risks = np.maximum(fnr, fpr)[both]
         metrics["psi"] = float(np.abs(fnr - fpr)[both].max())

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
-from mlimb_cli.matrices import Array
+from mlimb_cli.core.matrices import Array
 
 ALPHA = 0.05
 

@@ -9,8 +9,8 @@ from itertools import combinations
 
 import numpy as np
 
-from mlimb_cli.labels import Labels
-from mlimb_cli.matrices import Array, spans
+from mlimb_cli.core.matrices import Array, spans
+from mlimb_cli.data.labels import Labels
 
 _STRETCH = 1 << 21
 _SWAP_CANDIDATES = 192
@@ -161,9 +161,9 @@ def by_group(labels: Labels | None, group: Array, shares: Array, rng: np.random.
         holds = np.append(labels.present(rows).sum(axis=0) if labels else [], sizes[g])
         gain = (wants - holds / 2) @ (scale * holds) / shares
         # A part that is full takes more only if all are, and none may end up empty.
-        gain -= 1e9 * (wants[:, -1] < sizes[g] / 2) + 1e12 * (
-            ~empty & (len(queue) - done <= empty.sum())
-        )
+        gain[wants[:, -1] < sizes[g] / 2] -= 1e9
+        if len(queue) - done <= empty.sum():
+            gain[~empty] -= 1e12
         placed[g] = best = gain.argmax()
         wants[best] -= holds
         empty[best] = False

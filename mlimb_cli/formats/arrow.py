@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, TypeAlias, cast
 import numpy as np
 import pyarrow as pa
 
-from mlimb_cli.matrices import Array
+from mlimb_cli.core.matrices import Array
 
 Column: TypeAlias = Any
 

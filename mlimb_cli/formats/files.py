@@ -4,14 +4,14 @@ import os
 from dataclasses import replace
 from importlib import import_module
 
-from mlimb_cli import progress
-from mlimb_cli.dataset import Dataset
+from mlimb_cli.core import progress
+from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.errors import InputError, MlimbError, UsageError
 from mlimb_cli.formats import FOREIGN_SUFFIXES, FORMATS
-from mlimb_cli.formats.marks import row_marks, summary_marks
-from mlimb_cli.formats.mulan_xml import write_xml
+from mlimb_cli.formats.metadata.marks import row_marks, summary_marks
+from mlimb_cli.formats.metadata.mulan_xml import write_xml
+from mlimb_cli.formats.metadata.sidecar import write_sidecar
 from mlimb_cli.formats.reading import Reading
-from mlimb_cli.formats.sidecar import write_sidecar
 from mlimb_cli.formats.streams import Outputs, display_name, is_file_output, split_name
 from mlimb_cli.formats.writing import Writing
 

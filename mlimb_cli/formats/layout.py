@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlimb_cli.dataset import Dataset
-from mlimb_cli.matrices import entries
-from mlimb_cli.schema import Attribute, label_attribute
+from mlimb_cli.core.matrices import entries
+from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.data.schema import Attribute, label_attribute
 
 
 def fractional_integers(data: Dataset) -> list[str]:

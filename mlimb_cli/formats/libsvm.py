@@ -8,19 +8,19 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from mlimb_cli import limits
-from mlimb_cli.dataset import Dataset, MemorySource
+from mlimb_cli.core import limits
+from mlimb_cli.core.matrices import Array, Matrix, entries, from_entries, pick_columns
+from mlimb_cli.data.dataset import Dataset, MemorySource
+from mlimb_cli.data.labels import Labels
+from mlimb_cli.data.schema import Attribute, Schema, label_attribute
 from mlimb_cli.errors import InputError, OutputError, listed, shown
 from mlimb_cli.formats import arrow
-from mlimb_cli.formats.declarations import ignored
-from mlimb_cli.formats.marks import Marks, attribute_marks, row_marks, summary_marks
+from mlimb_cli.formats.metadata.declarations import ignored
+from mlimb_cli.formats.metadata.marks import Marks, attribute_marks, row_marks, summary_marks
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.spelling import Speller
 from mlimb_cli.formats.streams import display_name, open_input, split_name, text_lines
 from mlimb_cli.formats.writing import Writing
-from mlimb_cli.labels import Labels
-from mlimb_cli.matrices import Array, Matrix, entries, from_entries, pick_columns
-from mlimb_cli.schema import Attribute, Schema, label_attribute
 
 _NUMBER = r"[+-]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:e[+-]?+\d{1,9}+)?+|nan|inf(?:inity)?+)"
 _ROW = re.compile(
@@ -148,13 +148,13 @@ def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
     named = source is None or source.declared
     marks = [
         *summary_marks(data, writing.part, named),
-        *attribute_marks(attributes * named),
+        *attribute_marks(attributes if named else []),
         *row_marks(data),
     ]
     header = [*(f"#{comment}\n" for comment in data.schema.comments), *(f"# {m}\n" for m in marks)]
     yield 0, "".join(header).encode()
     if source:
-        sizes = f"{len(data)} {len(columns)} {data.labels.width}\n" * source.sized
+        sizes = f"{len(data)} {len(columns)} {data.labels.width}\n" if source.sized else ""
         rows = (source.rows[row] + "\n" for row in data.source_rows().tolist())
         yield len(data), (sizes + "".join(rows)).encode()
         return

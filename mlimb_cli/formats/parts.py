@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from itertools import takewhile
 
-from mlimb_cli.dataset import Dataset
+from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.errors import InputError, OutputError
 from mlimb_cli.formats import FORMATS
 from mlimb_cli.formats.files import format_of, write_dataset
-from mlimb_cli.formats.marks import Marks
-from mlimb_cli.formats.mulan_xml import is_ours
-from mlimb_cli.formats.sidecar import read_sidecar, sidecar_path
+from mlimb_cli.formats.metadata.marks import Marks
+from mlimb_cli.formats.metadata.mulan_xml import is_ours
+from mlimb_cli.formats.metadata.sidecar import read_sidecar, sidecar_path
 from mlimb_cli.formats.streams import (
     STANDARD,
     Outputs,

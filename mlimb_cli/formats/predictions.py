@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlimb_cli.dataset import Dataset, MemorySource
+from mlimb_cli.core.matrices import Array
+from mlimb_cli.data.dataset import Dataset, MemorySource
+from mlimb_cli.data.labels import Labels
+from mlimb_cli.data.schema import Attribute, Schema, label_attribute
 from mlimb_cli.errors import InputError, counted, listed, shown
 from mlimb_cli.formats.arff.tokens import MISSING, quote
 from mlimb_cli.formats.arff.writer import header
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.spreadsheet import csv_field, unguarded
 from mlimb_cli.formats.streams import display_name
-from mlimb_cli.labels import Labels
-from mlimb_cli.matrices import Array
-from mlimb_cli.schema import Attribute, Schema, label_attribute
 
 _DECIMALS = 6
 
@@ -86,7 +86,7 @@ def prediction_chunks(
     """`format` is csv, tsv, json or arff. Nothing is yielded until the first block exists."""
     schema = prediction_schema(labels, scores, ids)
     delimiter = "\t" if format == "tsv" else ","
-    prefixes, ending = [delimiter * bool(ids or j) for j in range(len(labels))], "\n"
+    prefixes, ending = [delimiter if ids or j else "" for j in range(len(labels))], "\n"
     if format == "json":
         head, ending = b"", "}\n"
         prefixes = [f"{', ' if ids or j else '{'}{json.dumps(n)}: " for j, n in enumerate(labels)]

@@ -1,8 +1,10 @@
 """What a user can say about how to read a file."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mlimb_cli.data.conventions import Conventions
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,12 @@ class Reading:
     def names_labels(self) -> bool:
         return bool(self.xml or self.labels or self.label_names)
 
-    def for_model(self, labels: tuple[str, ...], conventions: Mapping[str, Any]) -> "Reading":
+    def for_model(self, labels: tuple[str, ...], conventions: "Conventions") -> "Reading":
         """Read as the model's training table was read, where the user does not say otherwise."""
         return replace(
             self,
             expected=labels,
-            expected_tags=conventions.get("tags"),
-            missing=self.missing or tuple(conventions.get("missing", ())),
-            dates=self.dates or conventions.get("dates"),
+            expected_tags=conventions.tags,
+            missing=self.missing or conventions.missing,
+            dates=self.dates or conventions.dates,
         )

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from mlimb_cli.core.matrices import Array
 from mlimb_cli.errors import InputError, shown
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import display_name
 from mlimb_cli.formats.tables.columns import RowError
 from mlimb_cli.formats.tables.csv_cells import CsvFile
 from mlimb_cli.formats.tables.csv_types import Typer
-from mlimb_cli.matrices import Array
 
 _SHAPE = "Give a row for each case: its name, then one number for each method."
 _MOST_METHODS = 200

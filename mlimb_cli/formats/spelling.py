@@ -5,12 +5,21 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pyarrow as pa
 
-from mlimb_cli.dataset import Dataset
+from mlimb_cli.core.matrices import (
+    Array,
+    Matrix,
+    csr,
+    dense,
+    entries,
+    is_sparse,
+    pick_columns,
+    stack,
+)
+from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.data.schema import Attribute
 from mlimb_cli.formats import arrow
 from mlimb_cli.formats.dates import format_date
 from mlimb_cli.formats.truth import label_values
-from mlimb_cli.matrices import Array, Matrix, csr, dense, entries, is_sparse, pick_columns, stack
-from mlimb_cli.schema import Attribute
 
 
 class Speller:

@@ -11,7 +11,7 @@ from importlib import import_module
 from types import TracebackType
 from typing import BinaryIO, cast
 
-from mlimb_cli import limits
+from mlimb_cli.core import limits
 from mlimb_cli.errors import InputError, OutputError
 
 STANDARD = "-"

@@ -1,7 +1,7 @@
 """Which texts make a label positive. Position in a declared list never decides it."""
 
+from mlimb_cli.data.schema import Attribute
 from mlimb_cli.errors import InputError, listed, shown
-from mlimb_cli.schema import Attribute
 
 _WORDS = {
     **dict.fromkeys(["true", "t", "yes", "y"], 1),

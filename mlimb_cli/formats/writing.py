@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mlimb_cli.dataset import Dataset
+from mlimb_cli.data.dataset import Dataset
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from mlimb_cli.dataset import Dataset
-from mlimb_cli.labels import Labels
-from mlimb_cli.matrices import Matrix, csr, stack
+from mlimb_cli.core.matrices import Matrix, csr, stack
+from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.data.labels import Labels
 
 
 def commonest_labelsets(data: Dataset, most: int) -> list[dict[str, Any]]:

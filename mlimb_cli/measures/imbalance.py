@@ -5,8 +5,8 @@ A label with no positives has no IRLbl. It is NaN here, and left out of every me
 
 import numpy as np
 
-from mlimb_cli.labels import Labels
-from mlimb_cli.matrices import Array
+from mlimb_cli.core.matrices import Array
+from mlimb_cli.data.labels import Labels
 
 ROUNDING = 1e-12  # A ratio that equals a mean must not pass it by a rounding error.
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlimb_cli.dataset import Dataset
-from mlimb_cli.matrices import Array
+from mlimb_cli.core.matrices import Array
+from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.measures.imbalance import irlbl, mean_of_defined, minority, scumble_by_row
 
 # Data is imbalanced when it is above both (Charte et al. 2015).
@@ -64,7 +64,7 @@ def measure(data: Dataset) -> Measures:
     defined = ratios[counts > 0]
     mean_ir = mean_of_defined(ratios)
     cvir = float(defined.std(ddof=1)) / mean_ir if len(defined) > 1 else math.nan
-    negatives = rows - counts - unknown
+    negatives = labels.negative_counts
 
     sets, sizes = labels.labelsets()
     scumble = scumble_by_row(sets, ratios)

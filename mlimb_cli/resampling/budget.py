@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from mlimb_cli.labels import Labels
-from mlimb_cli.matrices import Array
+from mlimb_cli.core.matrices import Array
+from mlimb_cli.data.labels import Labels
 
 NO_MINORITY = "no label is rarer than the mean (IRLbl above MeanIR)"
 

@@ -6,9 +6,9 @@ row after which some label changes sides, which gives the same result.
 
 import numpy as np
 
-from mlimb_cli.dataset import Dataset, Plan
-from mlimb_cli.labels import index_type
-from mlimb_cli.matrices import Array
+from mlimb_cli.core.matrices import Array
+from mlimb_cli.data.dataset import Dataset, Plan
+from mlimb_cli.data.labels import index_type
 from mlimb_cli.measures.imbalance import ROUNDING, mean_ir, minority
 from mlimb_cli.resampling.budget import NO_MINORITY, budget
 
@@ -22,6 +22,7 @@ def _first_change(changes: Array) -> int:
 
 
 def ml_ros(data: Dataset, rng: np.random.Generator, percent: float) -> Plan:
+    """Copy a random row of each minority label in turn, until it reaches the original MeanIR."""
     labels, counts = data.labels, data.labels.counts
     asked, target = budget(len(data), percent), mean_ir(counts) * (1 + ROUNDING)
     rare = np.flatnonzero(minority(counts))
@@ -47,6 +48,7 @@ def ml_ros(data: Dataset, rng: np.random.Generator, percent: float) -> Plan:
 
 
 def ml_rus(data: Dataset, rng: np.random.Generator, percent: float) -> Plan:
+    """Delete random rows, but none with a label that is as rare as the original MeanIR."""
     labels, counts = data.labels, data.labels.counts
     asked, target = budget(len(data), percent), mean_ir(counts) * (1 - ROUNDING)
     if np.isnan(target):

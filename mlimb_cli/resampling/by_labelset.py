@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mlimb_cli.dataset import Dataset, Plan
-from mlimb_cli.matrices import Array, ranges
+from mlimb_cli.core.matrices import Array, ranges
+from mlimb_cli.data.dataset import Dataset, Plan
 from mlimb_cli.resampling.budget import budget
 
 
@@ -34,6 +34,7 @@ def _groups(
 
 
 def lp_ros(data: Dataset, rng: np.random.Generator, percent: float) -> Plan:
+    """Share the budget of copies among the labelsets that are below the mean size."""
     plan, sizes, starts, shares = _groups(data, rng, percent, +1)
     picks = np.repeat(starts, shares) + rng.integers(np.repeat(sizes, shares))
     return Plan(
@@ -42,6 +43,7 @@ def lp_ros(data: Dataset, rng: np.random.Generator, percent: float) -> Plan:
 
 
 def lp_rus(data: Dataset, rng: np.random.Generator, percent: float) -> Plan:
+    """Share the budget of deletions among the labelsets that are above the mean size."""
     plan, _, starts, shares = _groups(data, rng, percent, -1)
     deleted = data.labels.shuffled_by_labelset(rng)[ranges(starts, shares)]
     return Plan(plan.asked, plan.stopped, deleted=deleted)

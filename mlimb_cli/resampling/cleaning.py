@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from mlimb_cli.dataset import Dataset, Plan
-from mlimb_cli.labels import Labels
-from mlimb_cli.matrices import Array
+from mlimb_cli.core.matrices import Array
+from mlimb_cli.core.neighbours import nearest
+from mlimb_cli.data.dataset import Dataset, Plan
+from mlimb_cli.data.labels import Labels
 from mlimb_cli.measures.imbalance import mean_ir, minority
-from mlimb_cli.neighbours import nearest
 from mlimb_cli.resampling.budget import budget, sparing_last_positives
 from mlimb_cli.resampling.synthesis import TOO_FEW_ROWS, neighbour_space
 
@@ -39,6 +39,10 @@ def _deleting(
 def mlenn(
     data: Dataset, rng: np.random.Generator, percent: float, neighbors: int, distance: float
 ) -> Plan:
+    """Delete a row without minority labels if half of its neighbours' labelsets differ from it.
+
+    Labelsets A and B are |A xor B| / (|A| + |B|) apart.
+    """
     if len(data) < 2:
         return Plan(stopped=TOO_FEW_ROWS)
     differing, shared = _overlap(data.labels, nearest(neighbour_space(data)[1], neighbors))
@@ -51,6 +55,10 @@ def mlenn(
 def mltl(
     data: Dataset, rng: np.random.Generator, percent: float, distance: float | None, scope: str
 ) -> Plan:
+    """Delete a row if its nearest neighbour's labelset differs from it.
+
+    Labelsets A and B are |A xor B| / |A or B| apart.
+    """
     if len(data) < 2:
         return Plan(stopped=TOO_FEW_ROWS)
     counts = data.labels.counts

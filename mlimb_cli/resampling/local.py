@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlimb_cli.dataset import Dataset, Plan
-from mlimb_cli.labels import UNKNOWN
-from mlimb_cli.matrices import Array, Matrix, squared_norms
-from mlimb_cli.neighbours import nearest
+from mlimb_cli.core.matrices import Array, Matrix, squared_norms
+from mlimb_cli.core.neighbours import nearest
+from mlimb_cli.data.dataset import Dataset, Plan
+from mlimb_cli.data.labels import UNKNOWN
 from mlimb_cli.resampling.budget import budget, sparing_last_positives
 from mlimb_cli.resampling.synthesis import TOO_FEW_ROWS, interpolate, neighbour_space
 
@@ -32,7 +32,7 @@ def local_imbalance(data: Dataset, z: Matrix, neighbors: int) -> LocalImbalance:
     others = y[near[rows], labels[:, None]]
     voters = (others != UNKNOWN).sum(axis=1)
     opposed = (others == 1 - minority_class[labels, None]).sum(axis=1) / np.maximum(voters, 1)
-    informative = opposed * (opposed < 1)
+    informative = np.where(opposed < 1, opposed, 0)
     totals = np.bincount(labels, informative, y.shape[1])
     share = informative / np.where(totals > 0, totals, 1)[labels]
     weight = np.bincount(rows, share, len(data))
@@ -59,6 +59,7 @@ def reach(local: LocalImbalance, shape: tuple[int, ...]) -> Array:
 
 
 def mlsol(data: Dataset, rng: np.random.Generator, percent: float, neighbors: int) -> Plan:
+    """Draw rows by their weight w, and interpolate from each toward one of its neighbours."""
     asked = budget(len(data), percent)
     if len(data) < 2 or not asked:
         return Plan(asked, TOO_FEW_ROWS)
@@ -79,6 +80,7 @@ def mlsol(data: Dataset, rng: np.random.Generator, percent: float, neighbors: in
     apart = to_base + to_partner
     along = np.where(apart > 0, to_base / np.where(apart > 0, apart, 1), 0.5)[:, None]
 
+    # Where the parents disagree, the one in the minority class wins if the new row is near enough.
     limits = reach(local, data.Y.shape)
     first, second, scarce = data.Y[bases], data.Y[partners], local.minority_class
     reached = np.where(first == scarce, along <= limits[bases], 1 - along <= limits[partners])
@@ -90,13 +92,14 @@ def importance(data: Dataset, local: LocalImbalance) -> Array:
     """v: a row's own weight, plus the mean good that it does to rows whose neighbour it is."""
     near = local.near[local.rows]
     theirs, own = data.Y[near, local.labels[:, None]], local.minority_class[local.labels, None]
-    effect = local.share[:, None] * np.where(theirs == own, 1, -1) * (theirs != UNKNOWN)
+    effect = local.share[:, None] * np.select([theirs == UNKNOWN, theirs == own], [0, 1], -1)
     reverse = np.bincount(local.near.ravel(), minlength=len(data))
     value = local.weight + np.bincount(near.ravel(), effect.ravel(), len(data)) / reverse.clip(1)
     return value - value.min()
 
 
 def mlul(data: Dataset, rng: np.random.Generator, percent: float, neighbors: int) -> Plan:
+    """Keep rows in proportion to their importance v."""
     asked = budget(len(data), percent)
     if len(data) < 2 or not asked:
         return Plan(asked, TOO_FEW_ROWS)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mlimb_cli.dataset import Dataset, Plan
-from mlimb_cli.labels import UNKNOWN
-from mlimb_cli.matrices import Array, Matrix, dense, mapped, pick_columns, stack
+from mlimb_cli.core.matrices import Array, Matrix, dense, mapped, pick_columns, stack
+from mlimb_cli.core.neighbours import nearest
+from mlimb_cli.data.dataset import Dataset, Plan
+from mlimb_cli.data.labels import UNKNOWN
+from mlimb_cli.features.preparation import Preparation
 from mlimb_cli.measures.imbalance import minority
-from mlimb_cli.neighbours import nearest
-from mlimb_cli.preparation import Preparation
 from mlimb_cli.resampling.budget import NO_MINORITY, budget
 from mlimb_cli.resampling.synthesis import interpolate, neighbour_space
 
@@ -63,6 +63,7 @@ def _voted(data: Dataset, voters: Array, strategy: str) -> Array:
 def mlsmote(
     data: Dataset, rng: np.random.Generator, percent: float | None, neighbors: int, strategy: str
 ) -> Plan:
+    """From each row of each minority label, interpolate toward a neighbour with that label."""
     asked = None if percent is None else budget(len(data), percent)
     counts = data.labels.counts
     rare = np.flatnonzero(minority(counts) & (counts > 1))

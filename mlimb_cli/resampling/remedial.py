@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mlimb_cli.dataset import Dataset, Plan
+from mlimb_cli.data.dataset import Dataset, Plan
 from mlimb_cli.measures.imbalance import ROUNDING, irlbl, minority, scumble_by_row
 
 
@@ -14,8 +14,6 @@ def remedial(data: Dataset, rng: np.random.Generator) -> Plan:
     if not len(rows):
         return Plan(stopped="no row mixes rare and common labels more than the others do")
     y, rare = data.labels.cells(rows), minority(counts)
-    return Plan(
-        relabelled=(rows, y * ~((y == 1) & rare)),
-        bases=rows,
-        y=y * ~((y == 1) & ~rare),
-    )
+    common_only = np.where((y == 1) & rare, 0, y)
+    rare_only = np.where((y == 1) & ~rare, 0, y)
+    return Plan(relabelled=(rows, common_only), bases=rows, y=rare_only)

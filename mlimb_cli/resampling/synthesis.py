@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mlimb_cli.dataset import Dataset
-from mlimb_cli.matrices import (
+from mlimb_cli.core.matrices import (
     Array,
     Matrix,
     entries,
@@ -17,7 +16,8 @@ from mlimb_cli.matrices import (
     spans,
     stack,
 )
-from mlimb_cli.preparation import Preparation, fit_preparation
+from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.features.preparation import Preparation, fit_preparation
 
 TOO_FEW_ROWS = "a single row has no neighbours"
 

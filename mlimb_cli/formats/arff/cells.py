@@ -10,12 +10,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from mlimb_cli.data.labels import UNKNOWN
+from mlimb_cli.data.schema import Attribute
 from mlimb_cli.errors import InputError, counted, listed, shown
 from mlimb_cli.formats.arff.tokens import MISSING, unquote
 from mlimb_cli.formats.dates import parse_date
 from mlimb_cli.formats.truth import label_values
-from mlimb_cli.labels import UNKNOWN
-from mlimb_cli.schema import Attribute
 
 Converter = Callable[[str], Any]
 

@@ -6,12 +6,12 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from mlimb_cli import limits
+from mlimb_cli.core import limits
+from mlimb_cli.data.schema import Attribute, Kind
 from mlimb_cli.errors import InputError, shown
 from mlimb_cli.formats.arff.tokens import quote, tokenize, unquote
 from mlimb_cli.formats.dates import DEFAULT_PATTERN
 from mlimb_cli.formats.streams import text_lines, undecodable
-from mlimb_cli.schema import Attribute, Kind
 
 _KINDS: dict[str, Kind] = {
     "numeric": "numeric",

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mlimb_cli.matrices import Array, factorize
+from mlimb_cli.core.matrices import Array, factorize
 
 PADDING = b" " * 8  # Lets eight bytes be loaded from any token's start.
 

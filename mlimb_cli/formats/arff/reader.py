@@ -8,20 +8,20 @@ from typing import BinaryIO, TypeVar
 
 import numpy as np
 
-from mlimb_cli import limits, parallel, progress
-from mlimb_cli.dataset import Dataset, Source
+from mlimb_cli.core import limits, parallel, progress
+from mlimb_cli.core.matrices import Array, Matrix, csr, entries, from_entries, stack
+from mlimb_cli.data.dataset import Dataset, Source
+from mlimb_cli.data.labels import UNKNOWN, Labels
+from mlimb_cli.data.schema import Schema
 from mlimb_cli.errors import InputError, with_others
 from mlimb_cli.formats.arff import cells
 from mlimb_cli.formats.arff.header import read_header
 from mlimb_cli.formats.arff.lexer import PADDING
 from mlimb_cli.formats.arff.rows import RowReader, Rows
-from mlimb_cli.formats.declarations import declare
-from mlimb_cli.formats.marks import Marks
+from mlimb_cli.formats.metadata.declarations import declare
+from mlimb_cli.formats.metadata.marks import Marks
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import display_name, open_input
-from mlimb_cli.labels import UNKNOWN, Labels
-from mlimb_cli.matrices import Array, Matrix, csr, entries, from_entries, stack
-from mlimb_cli.schema import Schema
 
 T = TypeVar("T")
 

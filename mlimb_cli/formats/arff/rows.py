@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlimb_cli.core.matrices import Array, factorize, ranges
+from mlimb_cli.data.schema import Attribute
 from mlimb_cli.errors import InputError, shown
 from mlimb_cli.formats.arff import cells
 from mlimb_cli.formats.arff.cells import CellError, Converter
 from mlimb_cli.formats.arff.lexer import Block
 from mlimb_cli.formats.arff.tokens import tokenize
 from mlimb_cli.formats.streams import undecodable
-from mlimb_cli.matrices import Array, factorize, ranges
-from mlimb_cli.schema import Attribute
 
 
 class Rows(NamedTuple):

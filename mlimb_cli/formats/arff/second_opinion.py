@@ -7,12 +7,12 @@ from typing import Any
 import arff
 import numpy as np
 
-from mlimb_cli.dataset import Dataset
+from mlimb_cli.core.matrices import Matrix, dense, entries, from_entries, mapped, stored_like
+from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.errors import listed, shown
 from mlimb_cli.formats.arff.reader import ArffSource
 from mlimb_cli.formats.layout import beyond_liac_arff
 from mlimb_cli.formats.spelling import whole_rows
-from mlimb_cli.matrices import Matrix, dense, entries, from_entries, mapped, stored_like
 
 
 def _as_matrix(rows: list[Any], width: int) -> Matrix:
@@ -52,7 +52,8 @@ def _first_difference(data: Dataset, rows: Iterator[Any], sparse: bool) -> tuple
 
 def liac_arff_differences(data: Dataset, source: ArffSource) -> Iterator[tuple[str, int | None]]:
     """Messages, each with its line if it has one."""
-    remedy = f"`mlimb convert{' --portable' * bool(beyond_liac_arff(data))}` writes a form it reads"
+    command = "mlimb convert --portable" if beyond_liac_arff(data) else "mlimb convert"
+    remedy = f"`{command}` writes a form it reads"
     _ = (
         data.X,
         *map(data.text, data.schema.strings),

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from mlimb_cli import parallel
-from mlimb_cli.dataset import Dataset
-from mlimb_cli.formats import meka
+from mlimb_cli.core import parallel
+from mlimb_cli.core.matrices import Array, Matrix, row_width, spans
+from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.formats.arff.header import declarations
 from mlimb_cli.formats.arff.reader import ArffSource
 from mlimb_cli.formats.arff.tokens import MISSING, quote
-from mlimb_cli.formats.marks import row_marks, summary_marks
+from mlimb_cli.formats.metadata import meka
+from mlimb_cli.formats.metadata.marks import row_marks, summary_marks
 from mlimb_cli.formats.writing import Writing
-from mlimb_cli.matrices import Array, Matrix, row_width, spans
 
 _COPY_ROWS = 1 << 17
 
@@ -52,7 +52,9 @@ class RowEncoder:
             lines = self._speller.dense_rows(whole, ",", texts)
         if self._data.weights is not None:
             weights = self._data.weights[rows].tolist()
-            lines = arrow.glued(lines, arrow.strings([f",{{{w}}}" * (w != 1) for w in weights]))
+            lines = arrow.glued(
+                lines, arrow.strings(["" if w == 1 else f",{{{w}}}" for w in weights])
+            )
         return arrow.as_lines(lines)
 
 
@@ -77,8 +79,8 @@ def _copied_and_edited(
 ) -> Iterator[tuple[int, bytes]]:
     encoder = RowEncoder(data, source.sparse)
     width = row_width(source.matrix) + data.labels.width
-    for piece in spans(span.stop - span.start, width, 1 << 19):
-        rows = np.arange(piece.start, piece.stop) + span.start
+    for block in spans(span.stop - span.start, width, 1 << 19):
+        rows = np.arange(block.start, block.stop) + span.start
         fresh = edited[rows]
         if not fresh.any():
             yield from source.copy(data.source_rows(rows))

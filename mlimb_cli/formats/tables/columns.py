@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mlimb_cli.core.matrices import Array
+from mlimb_cli.data.schema import Attribute
 from mlimb_cli.errors import InputError, shown
 from mlimb_cli.formats import arrow
 from mlimb_cli.formats.dates import DEFAULT_PATTERN
-from mlimb_cli.matrices import Array
-from mlimb_cli.schema import Attribute
 
 EXACT = 2**53  # Past this a float cannot hold every whole number.
 _DAY = 86_400_000

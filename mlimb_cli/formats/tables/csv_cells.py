@@ -16,14 +16,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from mlimb_cli import limits, parallel
+from mlimb_cli.core import host, limits, parallel
+from mlimb_cli.core.matrices import Array
 from mlimb_cli.errors import InputError, counted, shown
 from mlimb_cli.formats import arrow
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.spreadsheet import unguarded
 from mlimb_cli.formats.streams import open_input, text_lines, undecodable
 from mlimb_cli.formats.tables.columns import RowError
-from mlimb_cli.matrices import Array
 
 _SAMPLE_RECORDS = 60
 _CHUNK = 1 << 18
@@ -73,8 +73,9 @@ class CsvFile:
                 raise undecodable()
             file.seek(0)
             self._quotes, self._spaced_quotes = _quotes(file)
-            self._data = arrow.whole_file(file)[3 * head.startswith(codecs.BOM_UTF8) :]
-        csv.field_size_limit(limits.LINE_BYTES)
+            self._data = arrow.whole_file(file)
+        if head.startswith(codecs.BOM_UTF8):
+            self._data = self._data[len(codecs.BOM_UTF8) :]
         declared = _EXCEL_DELIMITER.match(head.removeprefix(codecs.BOM_UTF8))
         self._skip = max(bool(declared), (reading.header_line or 1) - 1)
         self.delimiter = (
@@ -142,7 +143,11 @@ class CsvFile:
         reader = csv.reader(tidy, delimiter=delimiter, skipinitialspace=True, strict=strict)
         done = skip
         try:
-            for fields in reader:
+            while True:
+                with host.long_csv_fields:
+                    fields = next(reader, None)
+                if fields is None:
+                    return
                 first, done = done + 1, skip + reader.line_num
                 if any(field.strip() for field in fields):
                     yield Record(first, done, fields)

@@ -7,16 +7,16 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from mlimb_cli.dataset import Dataset
+from mlimb_cli.core.matrices import Array
+from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.errors import InputError, counted, listed
+from mlimb_cli.formats.metadata.sidecar import read_sidecar
 from mlimb_cli.formats.reading import Reading
-from mlimb_cli.formats.sidecar import read_sidecar
 from mlimb_cli.formats.spreadsheet import unguarded
 from mlimb_cli.formats.tables.csv_cells import CsvFile
 from mlimb_cli.formats.tables.csv_types import Typer
 from mlimb_cli.formats.tables.table import TableSource, Typing, table_dataset
 from mlimb_cli.formats.truth import truth
-from mlimb_cli.matrices import Array
 
 # In the first column and in any other. pandas invents the name when it reads its own file.
 _ROW_NAMES = r"(Unnamed: 0)?", r"Unnamed: 0(\.\d+)?"
@@ -72,7 +72,7 @@ def _check_label_columns(data: Dataset, file: CsvFile, reading: Reading) -> None
             "Add a header, or pass --header-line 0 if there is none.",
             line=file.header.line,
         )
-    only_ticks = (labels.counts + labels.unknown_counts == len(data)).all()
+    only_ticks = not labels.negative_counts.any()
     if only_ticks and labels.counts.any() and labels.unknown_counts.any() and not reading.missing:
         raise InputError(
             "no label cell is 0, so it is not clear whether the empty ones are 0 or unknown",

@@ -7,16 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mlimb_cli.core.matrices import Array
 from mlimb_cli.errors import shown
 from mlimb_cli.formats import arrow
-from mlimb_cli.formats.declarations import matching
+from mlimb_cli.formats.metadata.declarations import matching
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.spreadsheet import unguarded
 from mlimb_cli.formats.tables import columns
 from mlimb_cli.formats.tables.columns import Feature, RowError
 from mlimb_cli.formats.tables.csv_dates import LIKE_A_DATE, milliseconds
 from mlimb_cli.formats.tables.table import missing_words
-from mlimb_cli.matrices import Array
 
 _SPACES = " '\u2019\u00a0\u202f"  # Each groups thousands somewhere.
 _MINUS = "\u2212"

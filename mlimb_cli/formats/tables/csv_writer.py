@@ -7,8 +7,10 @@ from functools import partial
 import numpy as np
 import pyarrow.compute as pc
 
-from mlimb_cli import parallel
-from mlimb_cli.dataset import Dataset
+from mlimb_cli.core import parallel
+from mlimb_cli.core.matrices import Matrix, spans
+from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.data.schema import Attribute, label_attribute
 from mlimb_cli.errors import listed
 from mlimb_cli.formats import arrow
 from mlimb_cli.formats.dates import DEFAULT_PATTERN
@@ -16,8 +18,6 @@ from mlimb_cli.formats.spelling import Speller, whole_rows
 from mlimb_cli.formats.spreadsheet import csv_field
 from mlimb_cli.formats.tables.csv_reader import CsvSource
 from mlimb_cli.formats.writing import Writing
-from mlimb_cli.matrices import Matrix, spans
-from mlimb_cli.schema import Attribute, label_attribute
 
 _BESIDE = "; a hidden file beside it does, but a copy or a pipe leaves that behind"
 
@@ -51,7 +51,8 @@ def _plain(attribute: Attribute) -> Attribute:
     """Dates go out in ISO 8601, the one form that every reader takes the same way."""
     if attribute.kind != "date" or attribute.pattern == "yyyy-MM-dd":
         return attribute
-    return attribute._replace(pattern=DEFAULT_PATTERN + ".SSS" * ("S" in attribute.pattern))
+    fraction = ".SSS" if "S" in attribute.pattern else ""
+    return attribute._replace(pattern=DEFAULT_PATTERN + fraction)
 
 
 def _spelt(data: Dataset, delimiter: str) -> Iterator[tuple[int, bytes]]:

@@ -6,15 +6,15 @@ from collections.abc import Collection
 import numpy as np
 import pyarrow as pa
 
-from mlimb_cli import limits
+from mlimb_cli.core import limits
+from mlimb_cli.core.matrices import Array
+from mlimb_cli.data.labels import UNKNOWN, Labels
 from mlimb_cli.errors import InputError, listed, shown
 from mlimb_cli.formats import arrow
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.spreadsheet import unguarded
 from mlimb_cli.formats.tables.columns import RowError, distinct_texts, is_text
 from mlimb_cli.formats.truth import truth
-from mlimb_cli.labels import UNKNOWN, Labels
-from mlimb_cli.matrices import Array
 
 _SEPARATORS = "|;,"
 _UNKNOWN_TAGS = ("NA", "N/A", "#N/A", "NaN", "nan", "<NA>")

@@ -9,20 +9,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mlimb_cli import parallel
-from mlimb_cli.dataset import Dataset
+from mlimb_cli.core import parallel
+from mlimb_cli.core.matrices import Array, Matrix, dense, rows_holding, spans
+from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.data.labels import Labels
+from mlimb_cli.data.schema import Attribute
 from mlimb_cli.errors import InputError
 from mlimb_cli.formats import arrow
-from mlimb_cli.formats.declarations import matching
-from mlimb_cli.formats.marks import Marks, attribute_marks, mark, row_marks, summary_marks
+from mlimb_cli.formats.metadata.declarations import matching
+from mlimb_cli.formats.metadata.marks import Marks, attribute_marks, mark, row_marks, summary_marks
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import open_input
 from mlimb_cli.formats.tables.columns import Feature, typed_feature
 from mlimb_cli.formats.tables.table import TableSource, Typing, table_dataset
 from mlimb_cli.formats.writing import Writing
-from mlimb_cli.labels import Labels
-from mlimb_cli.matrices import Array, Matrix, dense, rows_holding, spans
-from mlimb_cli.schema import Attribute
 
 _KEY = b"mlimb"
 _GROUP_CELLS = 1 << 24

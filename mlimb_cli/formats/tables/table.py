@@ -9,19 +9,20 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from mlimb_cli import limits, parallel
-from mlimb_cli.dataset import Dataset, Source
+from mlimb_cli.core import limits, parallel
+from mlimb_cli.core.matrices import Array, Matrix
+from mlimb_cli.data.conventions import Conventions
+from mlimb_cli.data.dataset import Dataset, Source
+from mlimb_cli.data.labels import Labels
+from mlimb_cli.data.schema import Attribute, Schema, label_attribute
 from mlimb_cli.errors import InputError, listed, shown
 from mlimb_cli.formats import arrow
-from mlimb_cli.formats.declarations import declare, ignored, matching
-from mlimb_cli.formats.marks import Marks
+from mlimb_cli.formats.metadata.declarations import declare, ignored, matching
+from mlimb_cli.formats.metadata.marks import Marks
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import STANDARD, display_name, split_name
 from mlimb_cli.formats.tables.columns import Feature, side_by_side
 from mlimb_cli.formats.tables.label_columns import label_cells, looks_like_tags, tag_labels
-from mlimb_cli.labels import Labels
-from mlimb_cli.matrices import Array, Matrix
-from mlimb_cli.schema import Attribute, Schema, label_attribute
 
 _MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
 
@@ -148,6 +149,6 @@ def table_dataset(path: str, source: TableSource, reading: Reading, marks: Marks
         meka=False,
     )
     notes += [f"{shown(name)} holds row names, so models ignore it" for name in source.row_names]
-    source.conventions = {"missing": list(reading.missing), "dates": reading.dates, "tags": tags}
+    source.conventions = Conventions(tags, reading.missing, reading.dates)
     provenance = marks.provenance(len(labels))
     return Dataset(display_name(path), schema, labels, source, None, provenance, tuple(notes))

@@ -1,0 +1,89 @@
+from dataclasses import replace
+
+import click
+
+from mlimb_cli.cli import flags
+from mlimb_cli.cli.output import load, notes, protect
+from mlimb_cli.errors import UsageError
+from mlimb_cli.formats import FOREIGN_SUFFIXES
+from mlimb_cli.formats.reading import Reading
+from mlimb_cli.formats.streams import STANDARD, open_output, split_name
+
+_FORMATS = ("csv", "tsv", "json", "arff")
+_SUFFIXES = {f".{name}": name for name in _FORMATS} | {".jsonl": "json", ".ndjson": "json"}
+
+
+@flags.command()
+@click.argument("file", type=flags.FILE)
+@click.option(
+    "--trained",
+    required=True,
+    type=flags.FILE,
+    metavar="MODEL",
+    help="A model that `mlimb train` wrote.",
+)
+@click.option(
+    "-o", "--output", default=STANDARD, type=flags.FILE, help="[default: standard output]"
+)
+@click.option("--scores", is_flag=True, help="Write scores from 0 to 1, not decisions.")
+@click.option(
+    "--id", "identifier", metavar="ATTRIBUTE", help="Copy this attribute in front of each row."
+)
+@click.option(
+    "--format",
+    type=click.Choice(_FORMATS),
+    default="csv",
+    help="Where the output's suffix does not say. [default: csv]",
+)
+@flags.reading
+def predict(
+    file: str,
+    trained: str,
+    output: str,
+    scores: bool,
+    identifier: str | None,
+    format: str,
+    reading: Reading,
+) -> None:
+    """Label new rows with a trained model.
+
+    Writes one row for each row of FILE, whose labels may be unknown (?) or absent. Works through
+    an ARFF file a block at a time.
+
+    \b
+    Example:
+      mlimb predict new.arff --trained yeast.mlimb -o labels.csv
+      mlimb predict new.csv --trained yeast.mlimb --scores --format json
+    """
+    from mlimb_cli.data.alignment import Alignment
+    from mlimb_cli.formats import predictions
+    from mlimb_cli.formats.files import format_of
+    from mlimb_cli.training.model_file import read_model
+
+    suffix = split_name(output)[1]
+    if suffix not in _SUFFIXES and (format_of(output) or suffix in FOREIGN_SUFFIXES):
+        raise UsageError(
+            f"predictions cannot be written as {suffix}",
+            "Use .csv, .tsv, .jsonl or .arff.",
+        )
+    protect(reading, [file, trained], [output])
+    model = read_model(trained)
+    reading = replace(reading.for_model(model.labels, model.conventions), unlabelled=True)
+    if identifier not in (None, *(attribute.name for attribute in model.features)):
+        reading = replace(reading, ignore=(*reading.ignore, str(identifier)))
+    data = load(file, reading)
+    alignment = Alignment(model.features, data, model.labels)
+    chunks = predictions.prediction_chunks(
+        (
+            (span, scored if scores else decided)
+            for span, decided, scored in model.predict_blocks(alignment)
+        ),
+        model.labels,
+        scores,
+        _SUFFIXES.get(suffix, format),
+        None if identifier is None else predictions.identifiers(data, identifier),
+    )
+    with open_output(output, whole=True) as stream:
+        for chunk in chunks:
+            stream.write(chunk)
+    notes(alignment.notes, data.name)

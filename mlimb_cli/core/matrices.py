@@ -1,0 +1,181 @@
+"""Operations on a feature matrix, which is a NumPy array or a SciPy CSR array.
+
+SciPy is imported on use, so that dense work never pays for it.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any
+
+BLOCK_CELLS = 1 << 21
+
+
+def is_sparse(x: Matrix) -> bool:
+    return not isinstance(x, np.ndarray)
+
+
+def is_number(values: Array) -> Array:
+    """False for NaN, and for values so large that they stand for infinity and cannot be squared."""
+    return (values < 1e100) & (values > -1e100)
+
+
+def csr(*args: Any, **kwargs: Any) -> Matrix:
+    from scipy.sparse import csr_array
+
+    return csr_array(*args, **kwargs)
+
+
+def dense(x: Matrix) -> Array:
+    return x.toarray() if is_sparse(x) else x
+
+
+def stored_like(x: Matrix, model: Matrix) -> Matrix:
+    return csr(x) if is_sparse(model) else dense(x)
+
+
+def stack(blocks: Sequence[Matrix], axis: int = 0) -> Matrix:
+    """Concatenate; the result is sparse if any block is."""
+    if len(blocks) == 1:
+        return blocks[0]
+    if not any(map(is_sparse, blocks)):
+        return np.concatenate(blocks, axis=axis)
+    from scipy.sparse import hstack, vstack
+
+    return (hstack if axis else vstack)([csr(block) for block in blocks], format="csr")
+
+
+def pick_columns(x: Matrix, columns: Sequence[int] | Array) -> Matrix:
+    """`x[:, columns]`, without a copy when that is all of `x`."""
+    columns = np.asarray(columns, dtype=np.intp)
+    if np.array_equal(columns, np.arange(x.shape[1])):
+        return x
+    return x[:, columns] if is_sparse(x) else x.take(columns, axis=1)
+
+
+def entries(x: Matrix) -> tuple[Array, Array, Array]:
+    """Row, column and value of each cell that is not zero, row by row."""
+    if not is_sparse(x):
+        rows, columns = np.nonzero(x)
+        return rows, columns, x[rows, columns]
+    x = x if x.has_sorted_indices else x.sorted_indices()
+    rows = np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))
+    kept = x.data != 0
+    return rows[kept], x.indices[kept], x.data[kept]
+
+
+def from_entries(
+    rows: Array, columns: Array, values: Array, shape: tuple[int, int], sparse: bool
+) -> Matrix:
+    if not sparse:
+        x = np.zeros(shape)
+        x[rows, columns] = values
+        return x
+    # scikit-learn takes only 32-bit indices.
+    x = csr((values, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
+    x.eliminate_zeros()
+    return x
+
+
+def mapped(x: Matrix, function: Callable[[Array, Any], Array]) -> Matrix:
+    """`function(values, columns)` on the stored cells, so it must leave zero at zero."""
+    if is_sparse(x):
+        return csr((function(x.data, x.indices), x.indices, x.indptr), shape=x.shape)
+    return function(x, slice(None))
+
+
+def weighted_sums(x: Matrix, weights: Array, function: Callable[[Array, Any], Array]) -> Array:
+    """For each column, the sum of `mapped(x, function)` over the weighted rows."""
+    sums = np.zeros(x.shape[1])
+    for span in spans(x.shape[0], row_width(x), 1 << 18):
+        sums += weights[span] @ mapped(x[span], lambda v, at: function(v, at).astype(float))
+    return sums
+
+
+def spans(count: int, width: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
+    """Cut `count` rows of `width` cells into blocks of about `cells` cells."""
+    step = max(1, cells // max(1, width))
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def row_width(x: Matrix) -> int:
+    """The number of cells stored for an average row."""
+    return x.nnz // max(1, x.shape[0]) + 1 if is_sparse(x) else x.shape[1]
+
+
+def ranges(starts: Array, counts: Array, step: int = 1) -> Array:
+    """The concatenation of `start + step * arange(count)` for each pair."""
+    before = np.cumsum(counts) - counts
+    return np.repeat(starts - step * before, counts) + np.arange(0, step * counts.sum(), step)
+
+
+def run_starts(ordered: Array) -> Array:
+    """Where each run of equal values starts."""
+    return np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]])[: len(ordered)])
+
+
+def factorize(keys: Array) -> tuple[Array, Array]:
+    """The distinct keys in order, and each key's position among them.
+
+    Quicker and leaner than `np.unique(return_inverse=True)`, which needs an argsort.
+    """
+    ordered = np.sort(keys, axis=None)
+    distinct = ordered[run_starts(ordered)]
+    return distinct, np.searchsorted(distinct, keys)
+
+
+def rows_holding(values: Array, column: Array) -> Array:
+    """For each value, a row of `column` that has it, from which to copy a cell in its own type."""
+    distinct, first = np.unique(column, return_index=True)
+    return first[np.searchsorted(distinct, values).clip(max=len(distinct) - 1)]
+
+
+def squared_norms(x: Matrix) -> Array:
+    return x.multiply(x).sum(axis=1) if is_sparse(x) else np.einsum("ij,ij->i", x, x)
+
+
+def transposed(x: Matrix) -> Matrix:
+    """`x.T` in the form that makes `other @ x.T` quickest, dense unless that would be large."""
+    if is_sparse(x) and x.shape[0] * x.shape[1] > 16 * BLOCK_CELLS:
+        return x.T.tocsr()
+    return np.ascontiguousarray(dense(x).T)
+
+
+def row_hashes(x: Matrix) -> Array:
+    """64 bits per row that depend on its values alone, not on how they are stored."""
+    salts = np.random.default_rng(0).integers(0, 1 << 63, x.shape[1], dtype=np.uint64) * 2 + 1
+
+    def mixed(values: Array, salt: Array) -> Array:
+        # Adding zero turns -0.0 into 0.0, and every step maps 0 to 0.
+        bits = np.where(np.isnan(values), np.nan, values + 0.0).astype(np.float64).view(np.uint64)
+        for shift in (32, 29):
+            bits = (bits ^ (bits >> shift)) * salt
+        return bits ^ (bits >> 32)
+
+    hashes = np.zeros(x.shape[0], np.uint64)
+    for span in spans(x.shape[0], row_width(x)):
+        if is_sparse(x):
+            rows, columns, values = entries(x[span])
+            np.add.at(hashes[span], rows, mixed(values, salts[columns]))
+        else:
+            hashes[span] = mixed(x[span], salts).sum(axis=1)
+    return hashes
+
+
+def digest(*parts: Matrix | str) -> str:
+    """A name for some content, for caches."""
+    import hashlib
+
+    state = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, str):
+            state.update(repr(part).encode())
+            continue
+        state.update(f"{part.shape}{part.dtype}".encode())
+        for array in (part.indptr, part.indices, part.data) if is_sparse(part) else (part,):
+            state.update(np.ascontiguousarray(array).ravel().view(np.uint8).data)
+    return state.hexdigest()[:32]

@@ -1,0 +1,107 @@
+"""The one place where recipes are trained and scored on folds.
+
+Resampling and preparation see only the training part of a fold. `crossval` summarises one recipe's
+runs, and `study` stores and compares those of many.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mlimb_cli.core import host, parallel
+from mlimb_cli.core.matrices import Array
+from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.errors import MlimbError
+from mlimb_cli.evaluation.folds import Splitting, parts_of
+from mlimb_cli.evaluation.metrics import evaluate
+from mlimb_cli.recipes.specs import Recipe
+from mlimb_cli.training.fitting import fit
+from mlimb_cli.training.resampler_steps import resample
+
+
+class Fold(NamedTuple):
+    repeat: int
+    number: int
+    test: Array  # The rows that are scored.
+    seed: int
+
+
+class Batch(NamedTuple):
+    """The recipes to run on one fold of one data set. They all have the same resamplers."""
+
+    dataset: int
+    fold: Fold
+    recipes: dict[str, Recipe]  # By a key of the caller's.
+    keep_predictions: bool = False
+
+
+class Run(NamedTuple):
+    """One recipe on one fold. It has either `metrics` or an `error`."""
+
+    key: str
+    metrics: dict[str, float] | None = None
+    seconds: float = 0.0
+    predictions: tuple[Array, Array] | None = None  # Decisions and scores, if they were kept.
+    error: MlimbError | MemoryError | None = None
+
+
+# Runs the batches somewhere, and yields each one's runs as soon as they exist.
+Runner = Callable[[Sequence[Dataset], list[Batch]], Iterator[list[Run]]]
+
+
+def folds_of(data: Dataset, splitting: Splitting) -> list[Fold]:
+    """Every fold of every repeat, each with a seed of its own."""
+    seeds = np.random.default_rng(splitting.seed)
+    return [
+        Fold(repeat, number, np.flatnonzero(part == number), int(seeds.integers(1 << 31)))
+        for repeat, part in enumerate(parts_of(data, [1] * splitting.cv, splitting))
+        for number in range(splitting.cv)
+    ]
+
+
+def failed(key: str, error: Exception) -> Run:
+    """The error is kept in a form that can be sent between processes."""
+    if isinstance(error, MlimbError):
+        return Run(key, error=error)
+    if isinstance(error, MemoryError):
+        return Run(key, error=MemoryError("out of memory"))
+    return Run(key, error=MlimbError(f"{type(error).__name__}: {error}"))
+
+
+def run_batch(data: Dataset, batch: Batch) -> list[Run]:
+    """Resample once, then fit and score each recipe. One that fails loses no other."""
+    fold, start = batch.fold, time.perf_counter()
+    is_training = np.ones(len(data), bool)
+    is_training[fold.test] = False
+    resamplers = next(iter(batch.recipes.values())).resamplers
+    try:
+        training, _ = resample(data.take(is_training), resamplers, fold.seed)
+    except Exception as error:
+        return [failed(key, error) for key in batch.recipes]
+    test, resampling_seconds = data.take(fold.test), time.perf_counter() - start
+
+    def run(key: str, recipe: Recipe) -> Run:
+        start = time.perf_counter()
+        try:
+            predictions = fit(training, recipe.model, fold.seed).predict(test.usable_features())
+            seconds = resampling_seconds + time.perf_counter() - start
+            metrics = evaluate(test.Y, *predictions).metrics
+        except Exception as error:
+            return failed(key, error)
+        return Run(key, metrics, seconds, predictions if batch.keep_predictions else None)
+
+    return [run(key, recipe) for key, recipe in batch.recipes.items()]
+
+
+def _run_pair(pair: tuple[Dataset, Batch]) -> list[Run]:
+    return run_batch(*pair)
+
+
+def run_locally(datasets: Sequence[Dataset], batches: list[Batch]) -> Iterator[list[Run]]:
+    """The `Runner` for this machine. The data sets must be in memory."""
+    processes = any(r.needs_processes for batch in batches for r in batch.recipes.values())
+    pairs = [(datasets[batch.dataset], batch) for batch in batches]
+    with host.serial_blas:
+        yield from parallel.as_finished(_run_pair, pairs, processes)

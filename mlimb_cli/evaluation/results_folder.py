@@ -1,0 +1,77 @@
+"""The finished tasks of a study, one small JSON file each, so that a killed study resumes.
+
+Stored results must open in every later release: add keys freely, but never change the meaning of
+one. Each file says what it is the result of, so it can be read without mlimb.
+"""
+
+import json
+import os
+from contextlib import suppress
+from typing import Any
+
+from mlimb_cli._version import __version__
+from mlimb_cli.core.matrices import digest
+from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.errors import OutputError
+from mlimb_cli.evaluation.engine import Fold
+from mlimb_cli.evaluation.metric_keys import METRICS
+from mlimb_cli.formats.streams import open_output
+from mlimb_cli.recipes.specs import Recipe
+
+VERSION = 1
+
+
+def content_key(data: Dataset) -> str:
+    """A name for everything in a data set that can change a result."""
+    schema, provenance = data.schema, data.provenance
+    optional = data.weights, provenance.added, provenance.copies, provenance.parents
+    return digest(
+        repr((schema.usable_attributes, schema.ancestry())),
+        data.usable_features(),
+        data.Y,
+        *("" if part is None else part for part in optional),
+    )
+
+
+def task_key(content: str, recipe: Recipe, fold: Fold) -> str:
+    return digest(repr((__version__, content, recipe.settings(), fold.seed)), fold.test)
+
+
+class ResultsFolder:
+    """With no folder, it stores nothing."""
+
+    def __init__(self, folder: str | None) -> None:
+        self._folder = folder and os.path.join(folder, "tasks")
+        try:
+            if self._folder:
+                os.makedirs(self._folder, exist_ok=True)
+        except OSError as error:
+            raise OutputError(
+                f"cannot be made: {error.strerror}", "Name a folder.", folder
+            ) from None
+
+    def get(self, key: str) -> tuple[dict[str, float], float] | None:
+        """The metrics and seconds of a finished task. A damaged file counts as not finished."""
+        if self._folder:
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                with open(os.path.join(self._folder, f"{key}.json"), "rb") as file:
+                    record = json.load(file)
+                stored = record["metrics"]
+                metrics = {k: float("nan" if stored[k] is None else stored[k]) for k in METRICS}
+                return metrics, float(record["seconds"])
+        return None
+
+    def put(
+        self, key: str, metrics: dict[str, float], seconds: float, about: dict[str, Any]
+    ) -> None:
+        if self._folder:
+            defined = {name: None if value != value else value for name, value in metrics.items()}
+            record = {
+                "version": VERSION,
+                "mlimb": __version__,
+                **about,
+                "metrics": defined,
+                "seconds": seconds,
+            }
+            with open_output(os.path.join(self._folder, f"{key}.json")) as file:
+                file.write(json.dumps(record).encode() + b"\n")

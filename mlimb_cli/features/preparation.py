@@ -1,0 +1,102 @@
+"""From attributes to numbers that a learner or a distance can use, fitted on training rows only.
+
+There are three steps: fill missing values, one-hot code the nominal attributes, and scale. What is
+done to a column follows from its values and never from how the file stored them, so a dense and a
+sparse copy of the same data give the same model.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlimb_cli.core.matrices import Array, Matrix, csr, dense, mapped, row_width, spans, stack
+from mlimb_cli.core.storable import Indices, Storable, Vector, require
+from mlimb_cli.data.schema import Attribute
+from mlimb_cli.features.encoding import fill_values, filled, level_counts, one_hot
+from mlimb_cli.features.scaling import SCALINGS, ColumnStatistics
+
+
+@dataclass(frozen=True, eq=False)
+class Preparation(Storable):
+    """The fitted steps. The fields from `centre` on are those of `scaling.Scaling`."""
+
+    fill: Vector  # For each attribute: what replaces a missing or infinite value,
+    levels: Indices  # and the number of one-hot columns, or 0.
+    centre: Vector
+    scale: Vector
+    idf: Vector
+    text_length: float
+    clip: float
+    sparse: bool
+
+    def check(self, inputs: int) -> int:
+        require(len(self.fill) == len(self.levels) == inputs, (self.levels >= 0).all())
+        width = sum(max(1, count) for count in self.levels.tolist())
+        require(len(self.centre) == len(self.scale) == len(self.idf) == width)
+        coded = self.levels > 0
+        require(((self.fill[coded] >= 0) & (self.fill[coded] < self.levels[coded])).all())
+        return width
+
+    def transform(self, x: Matrix) -> Matrix:
+        """The prepared features of some rows, which are called z elsewhere."""
+        x = one_hot(filled(x, self.fill), self.levels)
+        if self.sparse:
+            width = row_width(x) + int(np.count_nonzero(self.centre))
+            blocks = (self._scaled(x[span]) for span in spans(x.shape[0], width))
+            return stack([csr((0, x.shape[1])), *blocks])
+        z = np.empty(x.shape)
+        for span in spans(*x.shape):
+            z[span] = self._scaled(x[span])
+        return z
+
+    def _scaled(self, x: Matrix) -> Matrix:
+        centred = self._centred(x)
+        z = mapped(
+            centred, lambda v, columns: np.clip(v * self.scale[columns], -self.clip, self.clip)
+        )
+        if not self.idf.any():
+            return z
+        words = self._tf_idf(centred)
+        return z + (words if self.sparse else dense(words))
+
+    def _centred(self, x: Matrix) -> Matrix:
+        if not self.sparse:
+            return dense(x) - self.centre
+        if not self.centre.any():
+            return csr(x)
+        return csr(csr(x) - csr(np.ones((x.shape[0], 1))) @ csr(self.centre[None]))
+
+    def _tf_idf(self, x: Matrix) -> Matrix:
+        """log(1 + count) times the IDF, with each row brought to `text_length`."""
+        words = mapped(
+            csr(x), lambda v, columns: np.log1p(np.abs(v)) * np.sign(v) * self.idf[columns]
+        )
+        lengths = np.sqrt(mapped(words, lambda values, _: values**2).sum(axis=1))
+        factor = self.text_length / np.maximum(lengths, 1e-12)
+        words.data *= np.repeat(factor, np.diff(words.indptr))
+        return words
+
+
+def fit_preparation(
+    x: Matrix, attributes: Sequence[Attribute], scaling: str, weights: Array | None = None
+) -> Preparation:
+    """Fit the three steps on training rows.
+
+    Parameters
+    ----------
+    x : The features, with nominal values as codes and NaN for missing.
+    attributes : What each column is.
+    scaling : A key of `SCALINGS`.
+    weights : Of the rows; all 1 by default.
+
+    Examples
+    --------
+    >>> x = np.array([[2.0], [np.nan], [6.0]])
+    >>> fit_preparation(x, [Attribute("size")], "range").transform(x).tolist()
+    [[0.0], [0.5], [1.0]]
+    """
+    weights = np.ones(x.shape[0]) if weights is None else weights
+    fill, levels = fill_values(x, attributes, weights), level_counts(attributes)
+    columns = ColumnStatistics(one_hot(filled(x, fill), levels), weights, int((levels == 0).sum()))
+    return Preparation(fill, levels, *SCALINGS[scaling](columns))

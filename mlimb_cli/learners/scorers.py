@@ -1,0 +1,219 @@
+"""Fitted functions from prepared features to columns of scores, held as plain arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlimb_cli.core.matrices import (
+    Array,
+    Matrix,
+    csr,
+    dense,
+    is_sparse,
+    pick_columns,
+    spans,
+    squared_norms,
+    transposed,
+)
+from mlimb_cli.core.storable import Grid, Indices, Points, Storable, Vector, require, within
+
+_CERTAIN = 30.0
+
+
+class Scorer(Storable):
+    """A fitted function from prepared features to columns of scores."""
+
+    def scores(self, z: Matrix) -> Array:
+        """Rows by outputs. A row's scores never depend on the other rows."""
+        raise NotImplementedError
+
+
+def sigmoid(log_odds: Array) -> Array:
+    return 1 / (1 + np.exp(-np.clip(log_odds, -80, 80)))
+
+
+def certain_log_odds(positive: Array | np.bool_) -> Array:
+    """The log-odds to give targets that were always `positive`, or never."""
+    return np.where(positive, _CERTAIN, -_CERTAIN)
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Scorer):
+    """z @ weights + bias, with `weights` as features by outputs."""
+
+    weights: Grid
+    bias: Vector
+
+    def check(self, inputs: int) -> int:
+        require(self.weights.shape == (inputs, len(self.bias)))
+        return len(self.bias)
+
+    def scores(self, z: Matrix) -> Array:
+        return z @ self.weights + self.bias
+
+
+class RbfSimilarity:
+    """exp(-gamma |z - l|^2) for each row z and landmark l, from |z|^2 - 2 z.l + |l|^2."""
+
+    def __init__(self, landmarks: Matrix, gamma: float, dtype: type = np.float32) -> None:
+        self._gamma, self._dtype = gamma, dtype
+        self._norms = gamma * squared_norms(landmarks.astype(dtype))
+        self._product = transposed(landmarks.astype(dtype) * dtype(2 * gamma))
+
+    def __call__(self, z: Matrix) -> Array:
+        z = z.astype(self._dtype)
+        exponent = dense(z @ self._product)
+        exponent -= self._norms
+        exponent -= self._gamma * squared_norms(z)[:, None]
+        # The floor keeps clear of denormal numbers, which are a hundred times slower.
+        return np.exp(np.clip(exponent, -30, 0, out=exponent), out=exponent)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel(Scorer):
+    """A linear function of the RBF similarities to some landmarks."""
+
+    landmarks: Points
+    gamma: float
+    output: Linear
+
+    def check(self, inputs: int) -> int:
+        require(self.landmarks.shape[1] == inputs, self.gamma > 0)
+        return self.output.check(self.landmarks.shape[0])
+
+    def scores(self, z: Matrix) -> Array:
+        # In double precision, so that a score does not depend on the rows scored with it.
+        similarity = RbfSimilarity(self.landmarks, self.gamma, np.float64)
+        blocks = spans(z.shape[0], self.landmarks.shape[0], 1 << 19)
+        return np.concatenate([self.output.scores(similarity(z[span])) for span in blocks])
+
+
+@dataclass(frozen=True, eq=False)
+class Trees(Scorer):
+    """The sum of the leaves that a row reaches. Children come after their parents."""
+
+    roots: Indices
+    feature: Indices  # -1 at a leaf.
+    threshold: Vector
+    left: Indices
+    right: Indices
+    values: Points  # Nodes by outputs, sparse.
+
+    def check(self, inputs: int) -> int:
+        nodes = len(self.feature)
+        sizes = len(self.threshold), len(self.left), len(self.right), self.values.shape[0]
+        require(set(sizes) == {nodes}, is_sparse(self.values))
+        require(within(self.feature, inputs, -1), within(self.roots, nodes))
+        inner = np.flatnonzero(self.feature >= 0)
+        for child in (self.left[inner], self.right[inner]):
+            require((child > inner).all(), within(child, nodes))
+        return self.values.shape[1]
+
+    def scores(self, z: Matrix) -> Array:
+        used = np.unique(self.feature[self.feature >= 0])
+        column = np.searchsorted(used, self.feature)
+        children = np.column_stack([self.left, self.right]).ravel().astype(np.intp)
+        inner, trees = self.feature >= 0, len(self.roots)
+        z = pick_columns(z, used)
+        blocks = []
+        for span in spans(z.shape[0], len(used) // 8 + trees, 1 << 17):
+            # scikit-learn chose the thresholds for single-precision values.
+            cells = dense(z[span]).astype(np.float32, order="C")
+            node = np.tile(self.roots.astype(np.intp), len(cells))
+            start = np.repeat(np.arange(len(cells)) * len(used), trees)
+            # Every row goes down every tree at once, a level at a time.
+            moving = np.flatnonzero(inner[node])
+            while len(moving):
+                at = node[moving]
+                goes_right = cells.ravel()[start[moving] + column[at]] > self.threshold[at]
+                node[moving] = children[2 * at + goes_right]
+                moving = moving[inner[node[moving]]]
+            reached = (np.ones(len(node)), node, np.arange(len(cells) + 1) * trees)
+            blocks.append(dense(csr(reached, (len(cells), len(inner))) @ self.values))
+        return np.concatenate(blocks)
+
+    @classmethod
+    def combined(cls, parts: Sequence["Trees"], values: Matrix) -> "Trees":
+        """The parts' nodes end to end, with `values` for them."""
+        offsets = np.cumsum([0, *(len(part.feature) for part in parts)]).tolist()
+
+        def shifted(field: str) -> Array:
+            return np.concatenate(
+                [getattr(p, field) + at for p, at in zip(parts, offsets, strict=False)]
+            )
+
+        feature = np.concatenate([part.feature for part in parts])
+        threshold = np.concatenate([part.threshold for part in parts])
+        return cls(shifted("roots"), feature, threshold, shifted("left"), shifted("right"), values)
+
+
+@dataclass(frozen=True, eq=False)
+class Sigmoid(Scorer):
+    """sigmoid(slope * score + offset), for each output of another scorer."""
+
+    scorer: Scorer
+    slope: Vector
+    offset: Vector
+
+    def check(self, inputs: int) -> int:
+        require(self.scorer.check(inputs) == len(self.slope) == len(self.offset))
+        return len(self.slope)
+
+    def scores(self, z: Matrix) -> Array:
+        return sigmoid(self.scorer.scores(z) * self.slope + self.offset)
+
+    @classmethod
+    def of(cls, log_odds: Scorer, outputs: int) -> "Sigmoid":
+        """Probabilities, from a scorer that gives log-odds."""
+        return cls(log_odds, np.ones(outputs), np.zeros(outputs))
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedSum(Scorer):
+    """Scorers with the same outputs, each times its share."""
+
+    parts: tuple[Scorer, ...]
+    shares: Vector
+
+    def check(self, inputs: int) -> int:
+        widths = {part.check(inputs) for part in self.parts}
+        require(len(widths) == 1, len(self.parts) == len(self.shares))
+        return widths.pop()
+
+    def scores(self, z: Matrix) -> Array:
+        return np.tensordot(self.shares, [part.scores(z) for part in self.parts], 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Joined(Scorer):
+    """The outputs of several scorers, side by side."""
+
+    parts: tuple[Scorer, ...]
+
+    def check(self, inputs: int) -> int:
+        require(self.parts)
+        return sum(part.check(inputs) for part in self.parts)
+
+    def scores(self, z: Matrix) -> Array:
+        return np.hstack([part.scores(z) for part in self.parts])
+
+
+def side_by_side(parts: Sequence[Scorer]) -> Scorer:
+    """One scorer with all the parts' columns. Parts that are alike merge, which is quicker."""
+    if len(parts) == 1:
+        return parts[0]
+    linear = [part for part in parts if isinstance(part, Linear)]
+    if len(linear) == len(parts):
+        return Linear(np.hstack([p.weights for p in linear]), np.hstack([p.bias for p in linear]))
+    trees = [part for part in parts if isinstance(part, Trees)]
+    if len(trees) == len(parts):
+        from scipy.sparse import block_diag
+
+        return Trees.combined(trees, csr(block_diag([part.values for part in trees])))
+    sigmoids = [part for part in parts if isinstance(part, Sigmoid)]
+    if len(sigmoids) == len(parts):
+        slope = np.hstack([part.slope for part in sigmoids])
+        offset = np.hstack([part.offset for part in sigmoids])
+        return Sigmoid(side_by_side([part.scorer for part in sigmoids]), slope, offset)
+    return Joined(tuple(parts))

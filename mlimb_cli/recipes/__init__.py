@@ -1,0 +1,1 @@
+"""What users can ask for: options, the tables of methods, SPECs. Nothing here imports NumPy."""

@@ -1,0 +1,1 @@
+"""Runs a recipe on a data set, and stores the model that results."""

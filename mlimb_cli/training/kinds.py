@@ -1,0 +1,34 @@
+"""The name under which a model file holds each kind of storable value.
+
+A name, once released, is never changed or reused. A new kind needs only a line here.
+"""
+
+from mlimb_cli.classifiers import chain, clr, dmbrc, fitted, homer, knn, powerset
+from mlimb_cli.core.storable import Storable
+from mlimb_cli.data.conventions import Conventions
+from mlimb_cli.features.preparation import Preparation
+from mlimb_cli.learners import scorers
+from mlimb_cli.training.model import Model
+
+KINDS: dict[str, type[Storable]] = {
+    "model": Model,
+    "conventions": Conventions,
+    "preparation": Preparation,
+    # Scorers.
+    "linear": scorers.Linear,
+    "kernel": scorers.Kernel,
+    "trees": scorers.Trees,
+    "sigmoid": scorers.Sigmoid,
+    "blend": scorers.WeightedSum,
+    "joined": scorers.Joined,
+    "clusters": dmbrc.Clusters,
+    "neighbours": knn.ByNeighbours,
+    "lookup": knn.Lookup,
+    # Classifiers.
+    "thresholded": fitted.Thresholded,
+    "minimax": dmbrc.Minimax,
+    "chain": chain.Chain,
+    "ranking": clr.Ranking,
+    "hierarchy": homer.Hierarchy,
+    "powerset": powerset.Powerset,
+}

@@ -1,0 +1,42 @@
+"""Apply resamplers in turn, and record what each did."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mlimb_cli.data.dataset import Dataset, Plan
+from mlimb_cli.recipes.specs import Step
+
+
+class Outcome(NamedTuple):
+    method: str
+    asked: int | None  # The budget in rows, if the method has one.
+    added: int
+    deleted: int
+    stopped: str | None  # Why it fell short of the budget, or did nothing.
+
+
+def resample(data: Dataset, steps: Sequence[Step], seed: int) -> tuple[Dataset, list[Outcome]]:
+    outcomes = []
+    for position, step in enumerate(steps):
+        plan = Plan(stopped="there are no rows")
+        if len(data):
+            rng = np.random.default_rng([seed, position])
+            plan = step.method.load()(data, rng, **step.options)
+        added, deleted = (0 if rows is None else len(rows) for rows in (plan.bases, plan.deleted))
+        stopped = plan.stopped
+        if plan.asked == 0:
+            stopped = (
+                f"{step.options['percent']} percent of {len(data):,} rows is less than one row"
+            )
+        elif added + deleted == plan.asked:
+            stopped = None
+        outcomes.append(Outcome(step.name, plan.asked, added, deleted, stopped))
+        data = data.apply(plan)
+        settings = {name: value for name, value in step.options.items() if value is not None}
+        record = {"method": step.name, **settings, "seed": seed, "added": added, "deleted": deleted}
+        steps_so_far = (*data.provenance.steps, record)
+        data = replace(data, provenance=replace(data.provenance, steps=steps_so_far))
+    return data, outcomes

@@ -1,0 +1,56 @@
+"""LibSVM, against scikit-learn."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.datasets import dump_svmlight_file, load_svmlight_file
+from support import (
+    TICKETS,
+    generated,
+    mlimb,
+    read,
+    result,
+    same,
+    write,
+)
+
+from mlimb_cli import MlimbError, load, save
+
+
+def test_libsvm_agrees_with_scikit_learn():
+    data = load(TICKETS)
+    save(data, "ours.svm")
+    x, tags = load_svmlight_file("ours.svm", multilabel=True, zero_based=False, n_features=200)
+    same(x, data.X)
+    assert [list(row) for row in tags] == [np.flatnonzero(row).tolist() for row in data.Y]
+    data = generated()
+    dump_svmlight_file(data.X, data.Y, "theirs.svm", multilabel=True)
+    np.testing.assert_allclose(load("theirs.svm").X.toarray(), data.X)
+    same(load("theirs.svm").Y, data.Y)
+
+
+def test_libsvm_files_line_up_without_a_header():
+    write("train.svm", "1 1:1\n2 2:1\n3 5:1\n" * 5)
+    mlimb("train", "train.svm", "-o", "m", "--model", "br", "--strength", 0.01)
+    assert (
+        result("evaluate", write("test.svm", "2 2:1\n1 1:1\n"), "--trained", "m")["metrics"][
+            "hamming"
+        ]
+        == 0
+    )
+    with pytest.raises(MlimbError, match="line 2"):
+        read("1 1:1\n1 1=1\n", "bad.svm")
+
+
+def test_libsvm_rows_are_copied_with_their_own_numbering():
+    rows = ["0,2 0:0.50 3:1 # first", "1 1:2"]
+    mlimb("split", write("t.svm", "\n".join(rows)), "-o", "d", "--test", 0.5)
+    assert (
+        sorted(Path(f"d/t-{p}.svm").read_text().splitlines()[-1] for p in ("train", "test")) == rows
+    )
+
+
+def test_a_model_with_names_refuses_libsvm_without_them():
+    mlimb("train", TICKETS, "-o", "m", "--model", "br")
+    assert "lacks" in mlimb("predict", write("t.svm", "0 1:1\n"), "--trained", "m", status=1).err
