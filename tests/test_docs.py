@@ -8,12 +8,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-from support import ENVIRONMENT, ROOT, mlimb, write
+from support import ENVIRONMENT, ROOT, generated, mlimb, write
 
 import mlimb_cli
 from mlimb_cli.cli.group import COMMANDS
 from mlimb_cli.evaluation.metric_keys import METRICS
+from mlimb_cli.learners.task import Task
 from mlimb_cli.recipes.methods import LEARNERS, MODELS, RESAMPLERS
 
 DOCS = ROOT / "docs"
@@ -51,6 +53,15 @@ def test_the_makefile_in_parallel():
     for name in ("machines", "tickets"):
         assert json.loads(Path(f"out/{name}.json").read_text())["metrics"]["macro_auc"] > 0.8
     assert "mlimb " not in run("make", "-j4")
+
+
+def test_the_example_learner_learns():
+    namespace = {}
+    exec(blocks(DOCS / "architecture.md", "py").partition("# In LEARNERS")[0], namespace)
+    data = generated()
+    task = Task(data.X, data.Y, np.ones(len(data)), data.provenance, (0,))
+    scores = namespace["Centroid"]("none", 1).validate(task).scores
+    assert mlimb_cli.evaluate(data, scores > 0.5, scores).metrics["macro_auc"] > 0.8
 
 
 def test_the_command_reference_is_current():

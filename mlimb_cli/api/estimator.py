@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from mlimb_cli.recipes.entries import defaults_in_words, options_by_name
@@ -37,6 +38,7 @@ class Estimator(BaseEstimator):
     """The base of our resamplers and classifiers. `runs` gives each its parameters."""
 
     spec: ClassVar[str]
+    _defaults: ClassVar[dict[str, Any]]
     nominal: Any
     random_state: Any
     n_jobs: int | None
@@ -49,12 +51,11 @@ class Estimator(BaseEstimator):
         return self.method if hasattr(self, "method") else self.spec
 
     def _flags(self) -> dict[str, Any]:
-        """The options that were changed from their defaults."""
-        defaults = inspect.signature(type(self)).parameters
+        """The options that differ from the table's defaults. The others may not even apply."""
         return {
             name: value
             for name, value in self.get_params().items()
-            if name in OPTIONS and repr(value) != repr(defaults[name].default)
+            if name in OPTIONS and not np.array_equal(value, self._defaults.get(name))
         }
 
 
@@ -72,6 +73,7 @@ def _option_parameters(spec: str) -> Iterator[Parameter]:
 
 def _with_parameters(cls: E, parameters: list[Parameter]) -> E:
     """Write `__init__`, and the section of the docstring that explains it."""
+    cls._defaults = {parameter.name: parameter.default for parameter in parameters}
     section = "Parameters\n----------\n"
     for name, default, explanation, positional in parameters:
         cls.__annotations__[name] = Any

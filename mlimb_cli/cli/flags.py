@@ -229,8 +229,8 @@ def refuse_given(values: Mapping[str, Any], why: str) -> None:
             raise UsageError(f"--{flag(name)} {why}")
 
 
-def method_list(table: Mapping[str, Method]) -> str:
-    return "\b\nMethods:\n" + "\n".join(f"  {name:10}{m.summary}" for name, m in table.items())
+def method_list(table: Mapping[str, Method], title: str = "Methods") -> str:
+    return f"\b\n{title}:\n" + "\n".join(f"  {name:10}{m.summary}" for name, m in table.items())
 
 
 seed = click.option(

@@ -42,6 +42,14 @@ def test_none_is_an_options_default_and_a_foreign_option_is_refused():
         m.BinaryRelevance(base="tree", strength=3).fit(data)
 
 
+def test_a_subclass_may_have_defaults_of_its_own():
+    class Cautious(m.DMBRC):
+        def __init__(self, cost_fn=5):
+            super().__init__(cost_fn=cost_fn)
+
+    assert Cautious().fit(generated()).model_.method == "dmbrc:cost-fn=5"
+
+
 def test_labels_cannot_be_changed_behind_a_data_sets_back():
     with pytest.raises(ValueError, match="read-only"):
         generated().Y[0, 0] = 1

@@ -8,11 +8,11 @@ from mlimb_cli.cli.output import Output, load, notes
 from mlimb_cli.errors import UsageError
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import open_output
-from mlimb_cli.recipes.methods import MODELS
+from mlimb_cli.recipes.methods import LEARNERS, MODELS
 from mlimb_cli.recipes.specs import from_flags
 
 
-@flags.command(flags.method_list(MODELS))
+@flags.command(flags.method_list(MODELS) + "\n\n" + flags.method_list(LEARNERS, "Bases"))
 @click.argument("file", type=flags.FILE)
 @click.option(
     "-o",
