@@ -55,7 +55,7 @@ class Estimator(BaseEstimator):
         return {
             name: value
             for name, value in self.get_params().items()
-            if name in OPTIONS and not np.array_equal(value, self._defaults.get(name))
+            if name in OPTIONS and not np.array_equal(value, self._defaults[name])
         }
 
 
