@@ -12,13 +12,14 @@ from mlimb_cli._version import __version__ as __version__
 if TYPE_CHECKING:
     from mlimb_cli.api.classifiers import *  # noqa: F403
     from mlimb_cli.api.functions import *  # noqa: F403
+    from mlimb_cli.api.loading import *  # noqa: F403
     from mlimb_cli.api.predictor import *  # noqa: F403
     from mlimb_cli.api.resamplers import *  # noqa: F403
     from mlimb_cli.api.selection import *  # noqa: F403
 
 _MODULES = {
-    "functions": "Dataset MlimbError as_dataset evaluate load measure psi_score save "
-    "stratified_split",
+    "loading": "load save",
+    "functions": "Dataset MlimbError as_dataset evaluate measure psi_score stratified_split",
     "predictor": "Predictor load_model",
     "resamplers": "LPROS LPRUS MLROS MLRUS MLSMOTE MLSOL MLTL MLUL MLeNN REMEDIAL Resampler",
     "classifiers": "BinaryRelevance CLR Classifier ClassifierChain DMBRC HOMER IBLR "

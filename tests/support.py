@@ -24,7 +24,7 @@ from mlimb_cli.training.model_file import write_model
 from mlimb_cli.training.resampler_steps import resample
 
 ROOT = Path(__file__).resolve().parents[1]
-CASES = ROOT / "tests" / "cases"
+CASES = ROOT / "tests" / "cases" / "arff"
 FORMAT_1 = ROOT / "tests" / "stored" / "format1"
 MACHINES = ROOT / "sample_data" / "machines.arff"
 TICKETS = ROOT / "sample_data" / "tickets.arff"
@@ -138,9 +138,9 @@ def saved(model):
 
 def cross_validated(data, spec, **splitting):
     from mlimb_cli.evaluation.crossval import cross_validate
-    from mlimb_cli.evaluation.folds import Splitting
+    from mlimb_cli.evaluation.folds import Divider, Splitting
 
-    return cross_validate(data, recipe(spec), Splitting(**splitting)).metrics
+    return cross_validate(Divider(data, Splitting(**splitting)), recipe(spec)).metrics
 
 
 def real(name):
@@ -163,7 +163,9 @@ def values(data):
         return float(cell) if cell and cell.isdigit() else cell
 
     columns = {}
-    for attribute, column in zip(data.schema.feature_attributes, dense(data.X).T, strict=True):
+    for attribute, column in zip(
+        data.schema.feature_attributes, dense(data.all_features).T, strict=True
+    ):
         cells = [
             None if np.isnan(v) else plain(attribute.values[int(v)]) if attribute.values else v
             for v in column.tolist()
@@ -194,3 +196,18 @@ def damaged(draw, originals):
 def closest(distances, k):
     distances = distances.round(9) + np.diag(np.full(len(distances), np.inf))
     return np.argsort(distances, axis=1, kind="stable")[:, : min(k, len(distances) - 1)]
+
+
+def table(x, y, **first):
+    """A data frame with the columns `first`, then features, then the labels a and b."""
+    columns = {f"x{j}": column.round(4) for j, column in enumerate(x.T)}
+    return pd.DataFrame({**first, **columns, "a": y[:, 0].astype(int), "b": y[:, 1].astype(int)})
+
+
+def csv(name, frame, **options):
+    frame.to_csv(name, index=False, **options)
+    return name
+
+
+def metrics(*words):
+    return result("evaluate", *words)["metrics"]

@@ -41,7 +41,7 @@ def run_after(prelude, *words):
         (["measure", MACHINES, "--format", "json"], {"numpy"}),
         (["measure", MACHINES], {"numpy", "rich"}),
         (["resample", MACHINES, "-o", "o.arff", "--format", "json"], {"numpy"}),
-        (["split", MACHINES, "-o", "d", "--cv", 2, "--format", "csv"], {"numpy"}),
+        (["split", MACHINES, "-o", "d", "--cv", 2, "--format", "csv"], {"numpy", "pyarrow"}),
         (
             ["predict", MACHINES, "--trained", FORMAT_1 / "dmbrc.mlimb"],
             {"numpy", "scipy", "pyarrow"},

@@ -1,45 +1,22 @@
 """Arrays, sparse matrices and data frames as data sets. Input is validated here, once."""
 
 import numbers
-import weakref
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from mlimb_cli.api import frames, recall
+from mlimb_cli.api.frames import column_names, is_frame, is_pandas
 from mlimb_cli.core import limits
-from mlimb_cli.core.matrices import Array, Matrix, csr, digest, is_sparse, rows_holding
+from mlimb_cli.core.matrices import Array, Matrix, csr, is_sparse
 from mlimb_cli.data.dataset import Dataset, MemorySource
+from mlimb_cli.data.identifiers import without_identifiers
 from mlimb_cli.data.labels import UNKNOWN, Labels
-from mlimb_cli.data.provenance import Provenance
 from mlimb_cli.data.schema import Attribute, Schema, label_attribute
 from mlimb_cli.errors import InputError
-
-# A pipeline hands a resampler's Y to the classifier and nothing else, yet DMBRC must know which
-# rows are synthetic. So each Y that we return is remembered for as long as it lives unchanged.
-_RETURNED: dict[int, tuple[str, Provenance]] = {}
-
-
-def remember(y: Any, provenance: Provenance) -> None:
-    if provenance.oversampled:
-        _RETURNED[id(y)] = digest(label_cells(y)), provenance
-        weakref.finalize(y, _RETURNED.pop, id(y), None)
-
-
-def provenance_of(y: Any, cells: Array) -> Provenance:
-    if id(y) in _RETURNED and _RETURNED[id(y)][0] == digest(cells):
-        return _RETURNED[id(y)][1]
-    return Provenance()
-
-
-def is_frame(x: Any) -> bool:
-    return hasattr(x, "iloc") and hasattr(x, "columns")
-
-
-def positions(names: Sequence[Any], among: Sequence[Any]) -> list[int]:
-    place = {name: j for j, name in enumerate(among)}
-    return [place[name] for name in names]
 
 
 def seed_of(random_state: Any) -> int:
@@ -52,8 +29,10 @@ def seed_of(random_state: Any) -> int:
 
 def label_array(y: Any) -> Array:
     with suppress(ValueError, TypeError):
-        if is_frame(y):
+        if is_pandas(y):
             return y.astype("Float64").to_numpy(float, na_value=np.nan)
+        if is_frame(y):
+            return np.column_stack([np.array(c.to_pylist(), float) for c in frames.as_table(y)])
         y = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
         return y.astype(float) if y.dtype == object else y
     return np.asarray(y, object)
@@ -78,6 +57,14 @@ def label_cells(y: Any) -> Array:
     return positive.view(np.int8) - unknown.view(np.int8)
 
 
+def names_of(y: Any) -> list[str] | None:
+    """The labels that a data frame, or a model's predictions, say that their columns are."""
+    if is_frame(y):
+        names = column_names(y)
+        return names if all(isinstance(name, str) for name in names) else None
+    return getattr(y, "label_names", None)
+
+
 def matrix_of(x: Any) -> Matrix:
     """Floats, without changing the caller's array."""
     if hasattr(x, "tocsr"):
@@ -85,43 +72,45 @@ def matrix_of(x: Any) -> Matrix:
         x.sum_duplicates()
         x.indices, x.indptr = x.indices.astype(np.int32), x.indptr.astype(np.int32)
     else:
-        x = np.asarray(x, float)
+        try:
+            x = np.asarray(x, float)
+        except (ValueError, TypeError) as error:
+            raise InputError(
+                f"X must hold numbers: {error}", "For text, pass a data frame."
+            ) from None
     if x.ndim != 2:
         raise InputError(f"X must have two dimensions, but has the shape {x.shape}")
     return x
 
 
-def _array_source(x: Any, nominal: Sequence[int]) -> tuple[list[Attribute], MemorySource]:
+def _array_features(x: Any, nominal: Sequence[int]) -> Dataset:
     whole = getattr(x, "dtype", np.dtype(float)).kind in "biu"
     x = matrix_of(x)
     attributes = [Attribute(f"x{j}", "integer" if whole else "numeric") for j in range(x.shape[1])]
     by_column = x.tocsc() if is_sparse(x) and len(nominal) else x
     for j in nominal:
+        if j not in range(-x.shape[1], x.shape[1]):
+            raise InputError(f"nominal names the column {j!r}, but X has {x.shape[1]:,} columns")
         codes = by_column[:, [j]].data if is_sparse(x) else x[:, j]
         codes = codes[~np.isnan(codes)]
         if ((codes < 0) | (codes % 1 > 0) | (codes > limits.ATTRIBUTES)).any():
             raise InputError(f"the nominal column {j} must hold codes 0, 1, 2 and so on, or NaN")
         values = tuple(map(str, range(max(2, int(codes.max(initial=0)) + 1))))
         attributes[j] = Attribute(attributes[j].name, "nominal", values)
-    return attributes, MemorySource(x)
-
-
-def _frame_source(x: Any, nominal: Sequence[int | str]) -> tuple[list[Attribute], MemorySource]:
-    import pyarrow as pa
-
-    from mlimb_cli.formats.tables.columns import side_by_side, typed_feature
-
-    features = []
-    for j, name in enumerate(x.columns):
-        series = x.iloc[:, j]
-        series = series.sparse.to_dense() if hasattr(series, "sparse") else series
-        column = pa.table({"": pa.array(series)})[0].combine_chunks()
-        chosen = (j in nominal or name in nominal) and not pa.types.is_dictionary(column.type)
-        features.append(typed_feature(str(name), column.dictionary_encode() if chosen else column))
-    texts = {j: f.values for j, f in enumerate(features) if f.attribute.kind == "string"}
-    source = MemorySource(side_by_side(features, len(x)), texts)
+    source = MemorySource(x)
     source.declared = False
-    return [feature.attribute for feature in features], source
+    return Dataset(
+        "X", Schema("data", tuple(attributes), ()), Labels.unknown_everywhere(x.shape[0], 0), source
+    )
+
+
+def checked_weights(weights: Any, rows: int) -> Array | None:
+    if weights is None:
+        return None
+    weights = np.asarray(weights, float)
+    if weights.shape != (rows,) or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError(f"the weights must be {rows:,} finite numbers from 0 up")
+    return weights
 
 
 def as_dataset(
@@ -132,16 +121,18 @@ def as_dataset(
     weights: Any = None,
     feature_names: Sequence[str] | None = None,
     label_names: Sequence[str] | None = None,
+    keep: Sequence[str] = (),
 ) -> Dataset:
     """A data set from features and labels in memory.
 
     Parameters
     ----------
-    X : An array, a sparse matrix or a data frame. A missing value is NaN.
+    X : An array, a sparse matrix, a data frame or a dict of columns. A missing value is NaN.
     Y : Rows by labels: 0, 1, and -1 or NaN for unknown.
     nominal : The columns of an array that hold category codes. A data frame's types say it.
     weights : A weight from 0 up for each row.
     feature_names, label_names : By default a data frame's own, or else x0, x1 and y0, y1.
+    keep : Columns of a data frame that are features, though they look like identifiers.
 
     Examples
     --------
@@ -152,59 +143,41 @@ def as_dataset(
         if Y is not None or weights is not None:
             raise InputError("a Dataset brings its own labels and weights", "Pass its X instead.")
         return X
-    attributes, source = (_frame_source if is_frame(X) else _array_source)(
-        X, [] if nominal is None else list(nominal)
-    )
-    rows = source.matrix.shape[0]
-    cells = np.zeros((rows, 0), np.int8) if Y is None else label_cells(Y)
-    if len(cells) != rows:
-        raise InputError(f"X has {rows:,} rows, but y has {len(cells):,}")
-    if weights is not None:
-        weights = np.asarray(weights, float)
-        if weights.shape != (rows,) or not (np.isfinite(weights) & (weights >= 0)).all():
-            raise InputError(f"the weights must be {rows:,} finite numbers from 0 up")
+    nominal = [] if nominal is None else list(nominal)
+    data = frames.frame_features(X, nominal, keep) if is_frame(X) else _array_features(X, nominal)
+    cells = np.zeros((len(data), 0), np.int8) if Y is None else label_cells(Y)
+    if len(cells) != len(data):
+        raise InputError(f"X has {len(data):,} rows, but y has {len(cells):,}")
+
+    attributes = data.schema.attributes
     if feature_names is not None:
-        attributes = [a._replace(name=n) for a, n in zip(attributes, feature_names, strict=True)]
+        if len(feature_names) != len(attributes):
+            raise InputError(
+                f"X has {len(attributes):,} features, but {len(feature_names):,} names"
+            )
+        attributes = tuple(
+            a._replace(name=n) for a, n in zip(attributes, feature_names, strict=True)
+        )
     if label_names is None:
-        named = is_frame(Y) and all(isinstance(name, str) for name in Y.columns)
-        label_names = list(Y.columns) if named else [f"y{j}" for j in range(cells.shape[1])]
+        label_names = names_of(Y) or [f"y{j}" for j in range(cells.shape[1])]
     everything = (*attributes, *map(label_attribute, label_names))
-    if (
-        len({a.name for a in everything}) != len(attributes) + cells.shape[1]
-        or len(label_names) != cells.shape[1]
-    ):
+    names = {attribute.name for attribute in everything}
+    if len(names) != len(attributes) + cells.shape[1] or len(label_names) != cells.shape[1]:
         raise InputError(
             "every feature and label needs a name of its own", "Is a label among the features?"
         )
-    schema = Schema("data", everything, tuple(range(len(attributes), len(everything))))
-    return Dataset("X", schema, Labels.from_cells(cells), source, weights, provenance_of(Y, cells))
-
-
-def _frame_like(x: Any, data: Dataset) -> Any:
-    import pandas as pd
-
-    frame = x.iloc[data.source_rows()].reset_index(drop=True)
-    if data.made_at is None:
-        return frame
-    new = data.made_at >= 0
-    for j in data.schema.usable:
-        attribute, values, column = (
-            data.schema.feature_attributes[j],
-            data.X[:, j],
-            frame.iloc[:, j],
-        )
-        if attribute.kind == "nominal":
-            column = x.iloc[rows_holding(values, data.source.matrix[:, j]), j].reset_index(
-                drop=True
-            )
-        elif attribute.kind == "date":
-            moments = pd.Series(pd.to_datetime(values, unit="ms", utc=True))
-            column = column.mask(new, moments.dt.tz_convert(getattr(column.dtype, "tz", None)))
-        else:
-            made = pd.Series(values[new], np.flatnonzero(new)).astype(column.dtype)
-            column = pd.concat([column[~new], made]).sort_index()
-        frame.isetitem(j, column.astype(x.dtypes.iloc[j]))
-    return frame
+    labels = tuple(range(len(attributes), len(everything)))
+    data = replace(
+        data,
+        schema=replace(data.schema, attributes=everything, labels=labels),
+        labels=Labels.from_cells(cells),
+        weights=checked_weights(weights, len(data)),
+    )
+    if is_frame(X) and names_of(X):  # Without names, a model must take every column.
+        data = without_identifiers(data)
+    if data.provenance.added is None:
+        data = replace(data, provenance=recall.recalled(data.X, cells))
+    return data
 
 
 def _like(original: Any, values: Matrix) -> Any:
@@ -213,10 +186,10 @@ def _like(original: Any, values: Matrix) -> Any:
     return values.astype(np.asarray(original).dtype)
 
 
-def features_like(x: Any, data: Dataset) -> Any:
-    """The features of a resampled data set, in the type that the input had."""
+def features_like(x: Any, data: Dataset, given: Dataset) -> Any:
+    """The features of the resampled `data`, in the type of `x`, from which `given` was made."""
     if is_frame(x):
-        return _frame_like(x, data)
+        return frames.frame_like(x, data, given.source)
     if hasattr(x, "tocsr"):
         return _like(x, data.X)
     # Input rows come from the input, since a float cannot hold every integer.
@@ -230,6 +203,8 @@ def labels_like(y: Any, data: Dataset) -> Any:
     cells = data.Y
     if data.labels.unknown is not None and not (label_array(y) == UNKNOWN).any():
         cells = np.where(cells == UNKNOWN, np.nan, cells)
-    out = type(y)(cells, columns=y.columns).astype(y.dtypes) if is_frame(y) else _like(y, cells)
-    remember(out, data.provenance)
-    return out
+    if is_pandas(y):
+        return type(y)(cells, columns=y.columns, copy=True).astype(y.dtypes)
+    if is_frame(y):
+        return frames.table_like(y, dict(zip(column_names(y), cells.T.copy(), strict=True)))
+    return _like(y, cells)

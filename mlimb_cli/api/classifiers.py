@@ -1,18 +1,21 @@
 """The classifiers as scikit-learn estimators."""
 
 import os
+import warnings
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mlimb_cli.api.arrays import as_dataset, is_frame, label_array, seed_of
+from mlimb_cli.api.arrays import as_dataset, label_array, names_of, seed_of
 from mlimb_cli.api.estimator import Estimator, runs, runs_any
+from mlimb_cli.api.frames import is_frame, is_pandas
 from mlimb_cli.api.predictor import Predictor
 from mlimb_cli.core import parallel
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.data.groups import with_groups
 from mlimb_cli.errors import InputError
 from mlimb_cli.recipes.specs import recipe
 from mlimb_cli.training.fitting import train
@@ -49,20 +52,23 @@ class _Classifier(ClassifierMixin, Estimator):
         return tags
 
     def _validated(self, X: Any, reset: bool) -> Any:
-        if isinstance(X, Dataset):
-            return X
-        if is_frame(X):
+        if is_pandas(X) and (reset or hasattr(self, "feature_names_in_") or not names_of(X)):
             return validate_data(self, X, reset=reset, skip_check_array=True)
+        if isinstance(X, Dataset) or is_frame(X):
+            if reset:
+                self.__dict__.pop("feature_names_in_", None)
+            return X
         return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train. Sets `model_`, a `Predictor`, and `per_label_`, as in `mlimb train`'s JSON.
 
         Parameters
         ----------
         X : An array, a sparse matrix or a data frame; or a Dataset, which brings its labels.
         y : Rows by labels: 0, 1, and -1 or NaN for unknown.
-        sample_weight : A weight from 0 up for each row.
+        sample_weight : A weight from 0 up for each row. Only their ratios count.
+        groups : A value for each row, such as its patient. Equal ones are held out together.
         """
         chosen = recipe(self._spec(), self._flags())
         if y is None and not isinstance(X, Dataset):
@@ -70,28 +76,48 @@ class _Classifier(ClassifierMixin, Estimator):
         self._codes = _two_codes(y)
         if self._codes[1] > 1:
             y = label_array(y) == self._codes[1]
-        data = as_dataset(self._validated(X, True), y, nominal=self.nominal, weights=sample_weight)
+        X = self._validated(X, True)
+        data = as_dataset(X, y, nominal=self.nominal, weights=sample_weight, keep=self.keep or ())
+        if groups is not None:
+            data = with_groups(data, np.asarray(groups))
         with parallel.limit(self.n_jobs):
-            model, outcomes = train(data, chosen, seed_of(self.random_state))
-        self.model_, self._named = Predictor(model), is_frame(X) or isinstance(X, Dataset)
-        self.per_label_ = training_summary(data, model, outcomes)["per_label"]
-        self.classes_ = np.arange(len(model.labels))
+            trained = train(data, chosen, seed_of(self.random_state))
+        for note in (*(data.notes if is_frame(X) else ()), *trained.notes):
+            warnings.warn(note, stacklevel=2)
+
+        self.model_ = Predictor(trained.model)
+        self.per_label_ = training_summary(data, trained)["per_label"]
+        self._named = isinstance(X, Dataset) or bool(is_frame(X) and names_of(X))
+        if isinstance(X, Dataset) or not is_pandas(X):
+            self.n_features_in_ = len(data.feature_names)
+        # Where the model's features are, among the columns of an array like this frame.
+        names = list(map(str, X.columns)) if is_pandas(X) else self.model_.feature_names
+        self._columns = None
+        if len(names) > len(self.model_.feature_names):
+            self._columns = [names.index(name) for name in self.model_.feature_names]
+        # scikit-learn would take one or two plain classes for those of a single binary target.
+        count = data.labels.width
+        self.classes_ = np.arange(count) if count > 2 else np.tile([0, 1], (count, 1))
         return self
 
     def _predictor(self, X: Any) -> tuple[Predictor, Any]:
         check_is_fitted(self)
         X = self._validated(X, False)
         # Columns without names, now or when fitting, can only be matched by position.
-        if is_frame(X) and not set(map(str, X.columns)) >= set(self.model_.feature_names):
-            named = self._named and all(isinstance(name, str) for name in X.columns)
-            X = X if named else X.to_numpy(float)
+        if is_pandas(X) and not set(map(str, X.columns)) >= set(self.model_.feature_names):
+            X = X if self._named and names_of(X) else X.to_numpy(float)
+        elif is_frame(X) and not is_pandas(X) and not self._named:
+            X = label_array(X)
+        if self._columns and not isinstance(X, Dataset) and not is_frame(X):
+            X = X[:, self._columns]
         return self.model_, X
 
     def predict(self, X: Any) -> Array:
         """0 or 1 for each row and label."""
         predictor, X = self._predictor(X)
         with parallel.limit(self.n_jobs):
-            return self._codes[predictor.predict(X)]
+            decisions = predictor.predict(X)
+        return self._codes[decisions] if self._codes[1] > 1 else decisions
 
     def predict_proba(self, X: Any) -> Array:
         """Scores from 0 to 1. For DMBRC, CLR and RAkEL they rank rows but are no probabilities."""

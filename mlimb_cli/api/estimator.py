@@ -29,6 +29,7 @@ _COMMON = (
         "The columns of an array that hold category codes. Data frames and data sets bring their "
         "own types.",
     ),
+    Parameter("keep", None, "Columns of a data frame to use, though they look like identifiers."),
     Parameter("random_state", 0, "A seed, a NumPy generator, or None for a fresh one each time."),
     Parameter("n_jobs", None, "The most threads to use; None is all cores. It changes no result."),
 )
@@ -40,6 +41,7 @@ class Estimator(BaseEstimator):
     spec: ClassVar[str]
     _defaults: ClassVar[dict[str, Any]]
     nominal: Any
+    keep: Any
     random_state: Any
     n_jobs: int | None
 

@@ -1,27 +1,39 @@
 """A trained model, for use without scikit-learn."""
 
 import os
+import warnings
 from typing import Any
 
 import numpy as np
 
-from mlimb_cli.api.arrays import as_dataset, is_frame, matrix_of, positions
+from mlimb_cli.api.arrays import matrix_of
+from mlimb_cli.api.frames import frame_features, is_frame
 from mlimb_cli.core.matrices import Array, mapped
-from mlimb_cli.data.alignment import Alignment
+from mlimb_cli.data.conventions import Precedent
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.errors import InputError
 from mlimb_cli.formats.streams import open_output
 from mlimb_cli.training.model import Model
 from mlimb_cli.training.model_file import read_model, write_model
+from mlimb_cli.training.prediction import Prediction
 
 __all__ = ["Predictor", "load_model"]
+
+
+class Labelled(np.ndarray):
+    """Predictions that know their columns' labels. Anything computed from them is a plain array."""
+
+    label_names: list[str] | None = None
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else np.asarray(array)
 
 
 class Predictor:
     """A trained model, from `load_model` or a classifier's `model_`. It needs no scikit-learn.
 
     A Dataset or a data frame is matched to the model by name, and an array by position. The
-    columns of a result follow `label_names`, or the order of a Dataset that has the same labels.
+    columns of a result follow `label_names`, and `evaluate` matches them to its labels by name.
 
     Attributes
     ----------
@@ -42,19 +54,29 @@ class Predictor:
         self.feature_names = [attribute.name for attribute in model.features]
         self.label_names = list(model.labels)
 
+    @property
+    def precedent(self) -> Precedent:
+        """How its training data was read, for `load(like=...)`."""
+        return self._model.precedent
+
+    def _by_name(self, X: Any) -> tuple[Array, Array]:
+        if not isinstance(X, Dataset):
+            data = frame_features(X, like=self.precedent)
+        elif X.source.format in ("csv", "tsv", "parquet"):
+            from mlimb_cli.formats.tables.source import as_read_by
+
+            data = as_read_by(self.precedent, X)
+        else:
+            data = X
+        prediction = Prediction(self._model, data)
+        found = prediction.whole(len(data))
+        for fault in prediction.faults:
+            warnings.warn(fault, stacklevel=4)
+        return found
+
     def _predicted(self, X: Any) -> tuple[Array, Array]:
         if isinstance(X, Dataset) or is_frame(X):
-            data = as_dataset(X)
-            x = Alignment(self._model.features, data).features(slice(None), data.X)
-            decisions, scores = self._model.predict(x)
-            # In the order of the data set's own Y, which is what they will be compared with.
-            names = (
-                data.label_names
-                if set(data.label_names) == set(self.label_names)
-                else self.label_names
-            )
-            order = positions(names, self.label_names)
-            return decisions[:, order], scores[:, order]
+            return self._by_name(X)
         x = matrix_of(X)
         if x.shape[1] != len(self.feature_names):
             raise InputError(
@@ -69,14 +91,28 @@ class Predictor:
 
         return self._model.predict(mapped(x, seen) if counts.any() else x)
 
+    def labelled(self, values: Array, X: Any) -> Array:
+        """With the names of their columns, where those could differ from the truth's."""
+        if isinstance(X, Dataset) and X.labels.width and X.label_names != self.label_names:
+            warnings.warn(
+                "predictions follow the model's label_names, which differ from this data set's; "
+                "mlimb's evaluate matches them by name, and load(like=model) gives a Y that fits",
+                stacklevel=3,
+            )
+        elif not is_frame(X):
+            return values
+        named = values.view(Labelled)
+        named.label_names = self.label_names
+        return named
+
     def predict(self, X: Any) -> Array:
         """0 or 1 for each row and label."""
-        return self._predicted(X)[0].astype(np.int64)
+        return self.labelled(self._predicted(X)[0].astype(np.int64), X)
 
     def predict_proba(self, X: Any) -> Array:
         """Scores from 0 to 1. For DMBRC, CLR and RAkEL they rank rows but are no probabilities."""
         # Never quite 0 or 1, so that a log loss is finite.
-        return self._predicted(X)[1].clip(1e-12, 1 - 1e-12)
+        return self.labelled(self._predicted(X)[1].clip(1e-12, 1 - 1e-12), X)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, as `mlimb train` does."""

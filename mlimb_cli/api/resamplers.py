@@ -2,7 +2,8 @@
 
 from typing import Any, Self
 
-from mlimb_cli.api.arrays import as_dataset, features_like, labels_like, remember, seed_of
+from mlimb_cli.api import recall
+from mlimb_cli.api.arrays import as_dataset, features_like, labels_like, seed_of
 from mlimb_cli.api.estimator import Estimator, runs, runs_any
 from mlimb_cli.core import host, parallel
 from mlimb_cli.data.dataset import Dataset
@@ -31,7 +32,7 @@ class _Sampler(Estimator):
         with parallel.limit(self.n_jobs), host.serial_blas:
             result, self.outcomes_ = resample(data.in_memory(), steps, seed_of(self.random_state))
         self.sample_indices_ = result.source_rows()
-        remember(result.Y, result.provenance)
+        recall.remember(result)
         return result
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
@@ -42,8 +43,9 @@ class _Sampler(Estimator):
         X : The features.
         y : Rows by labels: 0, 1, and -1 or NaN for unknown.
         """
-        result = self.resample(as_dataset(X, y, nominal=self.nominal))
-        return features_like(X, result), labels_like(y, result)
+        given = as_dataset(X, y, nominal=self.nominal, keep=self.keep or ())
+        result = self.resample(given)
+        return features_like(X, result, given), labels_like(y, result)
 
     def fit(self, X: Any, y: Any) -> Self:
         self.fit_resample(X, y)

@@ -1,15 +1,18 @@
 """For scikit-learn's model selection."""
 
 from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import BaseCrossValidator
 
-from mlimb_cli.api.arrays import seed_of
-from mlimb_cli.api.functions import labelled, parts_for, psi_score
+from mlimb_cli.api.arrays import as_dataset, seed_of
+from mlimb_cli.api.functions import check_shares, divider_for, labelled, psi_score
 from mlimb_cli.core.matrices import Array
+from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.errors import InputError
 
 __all__ = ["IterativeStratifiedKFold", "psi_scorer"]
 
@@ -30,7 +33,8 @@ Examples
 class IterativeStratifiedKFold(BaseCrossValidator):
     """The folds of `mlimb evaluate --cv`: equal in size, with each label's positives spread evenly.
 
-    Rows with equal `groups`, an argument of `split`, stay together.
+    Rows with equal `groups`, an argument of `split`, stay together, and so do rows with equal
+    features.
 
     Parameters
     ----------
@@ -45,6 +49,8 @@ class IterativeStratifiedKFold(BaseCrossValidator):
     [[2, 1], [2, 1]]
     """
 
+    __metadata_request__split: ClassVar[dict[str, bool]] = {"groups": True}
+
     def __init__(self, n_splits: int = 5, *, n_repeats: int = 1, random_state: Any = 0) -> None:
         self.n_splits = n_splits
         self.n_repeats = n_repeats
@@ -54,8 +60,13 @@ class IterativeStratifiedKFold(BaseCrossValidator):
         return self.n_splits * self.n_repeats
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
-        data, seed = labelled(X if y is None else y), seed_of(self.random_state)
+        shares, data = [1] * self.n_splits, labelled(X if y is None else y)
+        check_shares(shares)
+        if y is not None and X is not y and not isinstance(X, Dataset):
+            with suppress(InputError):  # Raw text, say, which a pipeline will make features of.
+                data = as_dataset(X, y)
+        divider = divider_for(data, groups, seed_of(self.random_state))
         for repeat in range(self.n_repeats):
-            part = parts_for(data, [1] * self.n_splits, groups, seed, repeat)
+            part = divider.parts(shares, repeat)
             for fold in range(self.n_splits):
                 yield np.flatnonzero(part != fold), np.flatnonzero(part == fold)

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlimb_cli.classifiers.fitted import FittedClassifier
-from mlimb_cli.core.matrices import Array, Matrix, row_hashes
+from mlimb_cli.core.hashing import fingerprints
+from mlimb_cli.core.matrices import Array, Matrix
 from mlimb_cli.core.neighbours import nearest
 from mlimb_cli.core.storable import Grid, Indices, Vector, require
 from mlimb_cli.data.labels import UNKNOWN, has_both_classes
@@ -78,7 +79,7 @@ def by_kmeans(task: Task, profiles: int) -> Partition:
     from sklearn.cluster import KMeans
     from threadpoolctl import ThreadpoolController
 
-    count = min(profiles, len(np.unique(row_hashes(task.z.astype(np.float32)))))
+    count = min(profiles, len(np.unique(fingerprints(task.z.astype(np.float32)))))
     # OpenMP's order of summation would make the centres depend on the number of cores.
     with ThreadpoolController().select(user_api="openmp").limit(limits=1):
         model = KMeans(count, n_init=1, random_state=task.seed())

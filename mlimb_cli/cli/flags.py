@@ -1,6 +1,5 @@
 """Flags that several commands share. Each group arrives in the command as one argument."""
 
-import codecs
 import functools
 import re
 import sys
@@ -15,6 +14,7 @@ from mlimb_cli.core import parallel, progress
 from mlimb_cli.errors import UsageError
 from mlimb_cli.formats import FORMATS
 from mlimb_cli.formats.reading import Reading
+from mlimb_cli.formats.streams import is_text_encoding
 from mlimb_cli.recipes.entries import Method, defaults_in_words, options_by_name
 from mlimb_cli.recipes.methods import METHODS, MODELS, OPTIONS, RESAMPLERS
 from mlimb_cli.recipes.options import flag
@@ -62,10 +62,8 @@ def _group(argument: str, build: Callable[..., Any], flags: Iterable[click.Optio
 
 
 def _encoding(ctx: click.Context, parameter: click.Parameter, name: str) -> str:
-    try:
-        "".encode(codecs.lookup(name).name), b"a".decode(name, "ignore")
-    except (LookupError, ValueError):
-        raise click.BadParameter(f"{name!r} is no text encoding that Python knows.") from None
+    if not is_text_encoding(name):
+        raise click.BadParameter(f"{name!r} is no text encoding that Python knows.")
     return name
 
 
@@ -108,6 +106,12 @@ _READING = [
         help="A feature that no model or distance may use. Repeatable.",
     ),
     _Input(
+        "--keep",
+        multiple=True,
+        metavar="NAME",
+        help="A feature to use, though it looks like an identifier. Repeatable.",
+    ),
+    _Input(
         "--encoding", default="utf-8", metavar="NAME", callback=_encoding, help="[default: utf-8]"
     ),
     _Input(
@@ -115,8 +119,29 @@ _READING = [
         type=click.Choice(list(FORMATS)),
         help="[default: by suffix, or else arff]",
     ),
-    _Table("--tags", metavar="NAME", help="The one column that lists each row's labels."),
+    _Table(
+        "--tags",
+        multiple=True,
+        metavar="NAME",
+        help="A column that lists each row's labels, or a pattern for several. Repeatable.",
+    ),
     _Table("--tag-separator", metavar="TEXT", help="[default: whichever of | ; , occurs]"),
+    _Table(
+        "--item",
+        metavar="NAME",
+        help="Long format: rows with one value of it are one row, with all their tags.",
+    ),
+    _Table(
+        "--blank-label",
+        type=click.Choice(["negative", "unknown"]),
+        help="An empty label cell. [default: negative if no label cell is 0]",
+    ),
+    _Table(
+        "--exact-text",
+        is_flag=True,
+        default=False,
+        help="Keep apart tags, categories and names that differ only in case or Unicode form.",
+    ),
     _Table("--delimiter", metavar="CHAR", callback=_character, help="[default: detected]"),
     _Table(
         "--decimal", type=click.Choice([".", ","]), help="The decimal mark. [default: detected]"
@@ -145,7 +170,11 @@ _READING = [
         help="A column that holds categories. Repeatable.",
     ),
 ]
+_GROUP = Flag(
+    "--group", metavar="ATTRIBUTE", help="Hold out rows with equal values of it together."
+)
 reading = _group("reading", Reading, _READING)
+reading_with_group = _group("reading", Reading, [_GROUP, *_READING])
 
 _FORMAT = Flag(
     "--format",
@@ -214,11 +243,11 @@ training_options = _group(
 def reading_words(given: Reading) -> list[str]:
     """The flags that ask for this way of reading."""
     words = []
-    for option in _READING:
+    for option in (_GROUP, *_READING):
         value = getattr(given, str(option.name))
         if value != getattr(Reading, str(option.name)):
             for item in value if isinstance(value, tuple) else [value]:
-                words += [option.opts[0], str(item)]
+                words += [option.opts[0]] if option.is_flag else [option.opts[0], str(item)]
     return words
 
 
@@ -253,9 +282,6 @@ folds = click.option(
     "--folds",
     type=click.Choice(["stratified", "random"]),
     help="How rows are divided. [default: stratified]",
-)
-group = click.option(
-    "--group", metavar="ATTRIBUTE", help="Keep rows with equal values of it together."
 )
 repeats = click.option(
     "--repeats",

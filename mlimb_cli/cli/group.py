@@ -13,7 +13,7 @@ import click
 
 from mlimb_cli._version import __version__
 from mlimb_cli.cli.render.text import printable
-from mlimb_cli.errors import MlimbError
+from mlimb_cli.errors import MlimbError, OutputError
 
 COMMANDS = (
     "measure",
@@ -76,10 +76,13 @@ def _fail(message: str, status: int) -> int:
 
 def _run() -> int:
     try:
+        if sys.stdout is None:
+            raise OutputError("is closed", "Redirect it to /dev/null instead.", "standard output")
         try:
             return cli.main(prog_name="mlimb", standalone_mode=False) or 0
         finally:
-            sys.stdout.flush()
+            with suppress(BrokenPipeError):  # It must not take the place of another error.
+                sys.stdout.flush()
     except click.ClickException as error:
         error.show()
         return error.exit_code
@@ -100,6 +103,8 @@ def main() -> NoReturn:
     # After a signal, the process that tidies up after joblib's workers would complain of its work.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115  It is needed to the end.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -114,7 +119,7 @@ def main() -> NoReturn:
         signal.raise_signal(stopped.args[0])
         status = 128 + stopped.args[0]
     # Whatever could not be written is lost; do not let the interpreter try again and complain.
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, AttributeError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()  # Skips the last collection, which takes longer than a small job.
     sys.exit(status)

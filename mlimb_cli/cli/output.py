@@ -1,8 +1,10 @@
 """How a command delivers its results: the summary, notes, a figure and a report."""
 
+import io
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -11,10 +13,11 @@ import click
 
 from mlimb_cli.cli.render.page import Page
 from mlimb_cli.cli.render.text import printable
-from mlimb_cli.errors import UsageError, missing_extra
+from mlimb_cli.errors import UsageError, listed, missing_extra
 from mlimb_cli.formats.streams import STANDARD, Outputs, check_output, is_standard_output
 
 if TYPE_CHECKING:
+    from mlimb_cli.data.conventions import Precedent
     from mlimb_cli.data.dataset import Dataset
     from mlimb_cli.formats.reading import Reading
 
@@ -36,6 +39,21 @@ def load(path: str, reading: "Reading") -> "Dataset":
 
     data = read_dataset(path, reading)
     notes(data.notes, data.name)
+    return data
+
+
+def load_for_model(path: str, reading: "Reading", model: "Precedent") -> "Dataset":
+    from mlimb_cli.formats.metadata.declarations import matching
+
+    data = load(path, replace(reading, like=model))
+    used = {attribute.name for attribute in model.features}
+    if ignored := used.intersection(
+        matching(reading.ignore, data.schema.feature_names, "--ignore")
+    ):
+        raise UsageError(
+            f"--ignore cannot take {listed(sorted(ignored))} from a model that was trained on it",
+            "Train again with that option.",
+        )
     return data
 
 
@@ -122,4 +140,9 @@ class Output:
             from mlimb_cli.cli.render.records import csv_table, json_lines
 
             text = json_lines(records) if self.format == "json" else csv_table(rows or records)
-        (sys.stderr if self._stderr else sys.stdout).write(text)
+        stream = sys.stderr if self._stderr else sys.stdout
+        if self.format != "table" and isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(
+                encoding="utf-8", errors="backslashreplace"
+            )  # It is a file's content.
+        stream.write(text)

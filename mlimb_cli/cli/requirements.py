@@ -2,7 +2,8 @@
 
 import operator
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from mlimb_cli.errors import RequirementError, UsageError, shown
@@ -45,8 +46,13 @@ def parse(texts: Iterable[str], keys: Collection[str]) -> list[Condition]:
     return conditions
 
 
-def enforce(conditions: list[Condition], results: Iterable[tuple[str, Mapping[str, Any]]]) -> None:
-    """`results` are file names with their figures."""
+@contextmanager
+def enforced(
+    conditions: list[Condition], results: Iterable[tuple[str, Mapping[str, Any]]]
+) -> Iterator[None]:
+    """Fail after the block has shown the `results`, which are file names with their figures."""
+    with suppress(BrokenPipeError):  # A reader that has gone changes no verdict.
+        yield
     unmet = [
         f"{name} has {c.key} {f'{values[c.key]:.6g}'.replace('nan', 'undefined')}, "
         f"but {''.join(c)} is required"

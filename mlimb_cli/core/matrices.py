@@ -129,9 +129,11 @@ def factorize(keys: Array) -> tuple[Array, Array]:
 
 
 def rows_holding(values: Array, column: Array) -> Array:
-    """For each value, a row of `column` that has it, from which to copy a cell in its own type."""
+    """For each value, a row of `column` from which to copy it in its own type; -1 if none has."""
     distinct, first = np.unique(column, return_index=True)
-    return first[np.searchsorted(distinct, values).clip(max=len(distinct) - 1)]
+    at = np.searchsorted(distinct, values).clip(max=len(distinct) - 1)
+    both_missing = (values != values) & (distinct[at] != distinct[at])
+    return np.where((distinct[at] == values) | both_missing, first[at], -1)
 
 
 def squared_norms(x: Matrix) -> Array:
@@ -143,39 +145,3 @@ def transposed(x: Matrix) -> Matrix:
     if is_sparse(x) and x.shape[0] * x.shape[1] > 16 * BLOCK_CELLS:
         return x.T.tocsr()
     return np.ascontiguousarray(dense(x).T)
-
-
-def row_hashes(x: Matrix) -> Array:
-    """64 bits per row that depend on its values alone, not on how they are stored."""
-    salts = np.random.default_rng(0).integers(0, 1 << 63, x.shape[1], dtype=np.uint64) * 2 + 1
-
-    def mixed(values: Array, salt: Array) -> Array:
-        # Adding zero turns -0.0 into 0.0, and every step maps 0 to 0.
-        bits = np.where(np.isnan(values), np.nan, values + 0.0).astype(np.float64).view(np.uint64)
-        for shift in (32, 29):
-            bits = (bits ^ (bits >> shift)) * salt
-        return bits ^ (bits >> 32)
-
-    hashes = np.zeros(x.shape[0], np.uint64)
-    for span in spans(x.shape[0], row_width(x)):
-        if is_sparse(x):
-            rows, columns, values = entries(x[span])
-            np.add.at(hashes[span], rows, mixed(values, salts[columns]))
-        else:
-            hashes[span] = mixed(x[span], salts).sum(axis=1)
-    return hashes
-
-
-def digest(*parts: Matrix | str) -> str:
-    """A name for some content, for caches."""
-    import hashlib
-
-    state = hashlib.sha256()
-    for part in parts:
-        if isinstance(part, str):
-            state.update(repr(part).encode())
-            continue
-        state.update(f"{part.shape}{part.dtype}".encode())
-        for array in (part.indptr, part.indices, part.data) if is_sparse(part) else (part,):
-            state.update(np.ascontiguousarray(array).ravel().view(np.uint8).data)
-    return state.hexdigest()[:32]

@@ -1,16 +1,18 @@
-"""Match a data set to a model: attributes by name, and nominal values by text."""
+"""Match a data set to a model: attributes and labels by name, and nominal values by text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from mlimb_cli.core.matrices import Array, Matrix, dense, pick_columns, stack
+from mlimb_cli.data.conventions import Precedent
 from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.data.labels import UNKNOWN
 from mlimb_cli.data.schema import Attribute
+from mlimb_cli.data.spellings import Vocabulary, positions
 from mlimb_cli.errors import InputError, listed, shown
 
-_FOREIGN = -1.0
 _SAME_DATA = "Use a file with the attributes that the model was trained on."
 
 
@@ -30,44 +32,73 @@ def _coding(attribute: Attribute) -> tuple[str, tuple[str, ...]]:
 
 
 class Alignment:
-    """Gives the features of `data` in the order and coding of `features`."""
+    """Gives the features of `data` in the order and coding of a `model`'s.
 
-    def __init__(
-        self, features: Sequence[Attribute], data: Dataset, labels: Sequence[str] = ()
-    ) -> None:
-        self._features, self._data = features, data
-        column = {name: j for j, name in enumerate(data.feature_names)}
-        wanted = {attribute.name for attribute in features} | set(labels)
-        extra = [a.name for a in data.schema.usable_attributes if a.name not in wanted]
-        absent = [a.name for a in features if a.name not in column]
+    A category that the model does not know becomes a missing value. `notes` says what the user
+    should know, and is complete once every row has been aligned.
+    """
+
+    def __init__(self, model: Precedent, data: Dataset) -> None:
+        self._features, self._data, self._exact = model.features, data, model.conventions.exact_text
+        theirs = data.schema.feature_attributes
+        names = [attribute.name for attribute in model.features]
+        columns = positions(names, data.schema.feature_names, self._exact)
+        used, labels = set(columns), set(model.labels)
+        self.unused_columns = [j for j in range(len(theirs)) if j not in used]
+        self._extra = [
+            theirs[j].name
+            for j in data.schema.usable
+            if j not in used and theirs[j].name not in labels
+        ]
+        absent = [name for name, column in zip(names, columns, strict=True) if column is None]
         # LibSVM rows do not mention a feature that is zero throughout.
         if absent and not (_is_bare_libsvm(data) and all(re.fullmatch(r"x\d+", n) for n in absent)):
-            instead = f"; it has {listed(extra)} instead" if extra else ""
+            instead = f"; it has {listed(self._extra)} instead" if self._extra else ""
             raise InputError(
                 f"lacks the model's features {listed(absent)}{instead}", _SAME_DATA, data.name
             )
         self._padded = bool(absent)
-        self._columns = [column.get(attribute.name, len(column)) for attribute in features]
-        found = (*data.schema.feature_attributes, None)
+        self._columns = [len(theirs) if column is None else column for column in columns]
         self._recoded = [
-            (j, theirs)
-            for j, ours in enumerate(features)
-            if (theirs := found[self._columns[j]]) and _coding(ours) != _coding(theirs)
+            (j, theirs[column])
+            for j, column in enumerate(columns)
+            if column is not None and _coding(model.features[j]) != _coding(theirs[column])
         ]
-        self.notes = {f"the model does not use {listed(extra)}": None} if extra else {}
+        self.new_values: dict[str, dict[str, None]] = {}
+
+    @property
+    def notes(self) -> list[str]:
+        unused = [f"the model does not use {listed(self._extra)}"] if self._extra else []
+        return unused + [
+            f"new values of {shown(name)} count as missing: {listed(new, 3)}"
+            for name, new in self.new_values.items()
+        ]
 
     def _mismatch(self, ours: Attribute, theirs: Attribute) -> InputError:
         problem = f"{shown(ours.name)} is {theirs.kind} here, but {ours.kind} in the model"
         return InputError(problem, _SAME_DATA, self._data.name)
 
+    def _codes(self, ours: Attribute, theirs: Attribute, texts: list[str]) -> Array:
+        """The model's code for each text."""
+        places = list(map(Vocabulary(ours.values, self._exact).place, texts))
+        if theirs.kind in ("numeric", "integer"):
+            # A column of numbers has lost its spellings, so it is matched by value.
+            by_value = {n: i for i, n in enumerate(map(_number, ours.values)) if not np.isnan(n)}
+            places = [by_value.get(_number(text)) for text in texts]
+            if None in places and not by_value:
+                raise self._mismatch(ours, theirs)
+        for text, place in zip(texts, places, strict=True):
+            if place is None:
+                self.new_values.setdefault(ours.name, {})[text] = None
+        return np.array(places, float)
+
     def _recode(self, ours: Attribute, theirs: Attribute, cells: Array) -> Array:
         """`cells` are floats, or texts for a string attribute."""
-        there = (
-            np.array([cell is not None for cell in cells], bool)
-            if cells.dtype == object
-            else ~np.isnan(cells)
-        )
-        distinct, at = np.unique(cells[there], return_inverse=True)
+        if cells.dtype == object:
+            known = np.array([cell is not None for cell in cells], bool)
+        else:
+            known = ~np.isnan(cells)
+        distinct, at = np.unique(cells[known], return_inverse=True)
         if theirs.kind == "nominal":
             texts = [theirs.values[int(code)] for code in distinct]
         else:
@@ -75,45 +106,15 @@ class Alignment:
         if texts and "date" in (ours.kind, theirs.kind):
             raise self._mismatch(ours, theirs)
         if ours.kind == "nominal":
-            code: dict[object, int] = {value: i for i, value in enumerate(ours.values)}
-            # A table cannot tell the number 1 from the category "1".
-            by_number = (
-                {}
-                if self._data.source.declared and theirs.kind == "nominal"
-                else {n: i for i, n in enumerate(map(_number, ours.values)) if not np.isnan(n)}
-            )
-            values = np.array(
-                [code.get(t, by_number.get(_number(t), _FOREIGN)) for t in texts], float
-            )
-            if foreign := [
-                text for text, value in zip(texts, values, strict=True) if value == _FOREIGN
-            ]:
-                self._foreign(ours, theirs, foreign)
-                values[values == _FOREIGN] = np.nan
+            values = self._codes(ours, theirs, texts)
         elif np.isnan(values := np.array([_number(text) for text in texts], float)).any():
             raise self._mismatch(ours, theirs)
         recoded = np.full(len(cells), np.nan)
-        recoded[there] = values[at]
+        recoded[known] = values[at]
         return recoded
 
-    def _foreign(self, ours: Attribute, theirs: Attribute, texts: list[str]) -> None:
-        numeric = theirs.kind in ("numeric", "integer")
-        if numeric and (
-            self._data.source.declared or all(np.isnan(_number(v)) for v in ours.values)
-        ):
-            raise self._mismatch(ours, theirs)
-        if self._data.source.declared:
-            raise InputError(
-                f"{shown(ours.name)} has values that the model does not know: {listed(texts)}",
-                f"It knows {listed(ours.values)}. Write ? for other values, or train again.",
-                self._data.name,
-            )
-        # A table declares no values, so a new one is no sign of a different kind of data.
-        self.notes[f"values of {shown(ours.name)} that the model has not seen count as missing"] = (
-            None
-        )
-
     def features(self, span: slice, x: Matrix) -> Matrix:
+        """`x` holds all the data set's features for the rows in `span`."""
         if self._padded:
             x = stack([x, np.zeros((x.shape[0], 1))], axis=1)
         x = pick_columns(x, self._columns)
@@ -130,20 +131,42 @@ class Alignment:
         order[changed] = x.shape[1] + np.arange(len(changed))
         return pick_columns(stack([x, block], axis=1), order)
 
+    def matrix(self) -> Matrix:
+        """The features of all rows."""
+        return self.features(slice(None), self._data.all_features)
+
     def blocks(self) -> Iterator[tuple[slice, Matrix]]:
         """The features a bounded number of rows at a time, each block with its span."""
         return ((span, self.features(span, x)) for span, x in self._data.blocks())
 
 
-def label_order(labels: Sequence[str], data: Dataset) -> list[int]:
-    """The column of `data.Y` for each of a model's `labels`."""
-    column = {name: j for j, name in enumerate(data.label_names)}
-    absent = [name for name in labels if name not in column]
-    extra = sorted(column.keys() - set(labels))
-    # Labels that are inferred from the rows differ from file to file.
-    inferred = data.source.tagged or _is_bare_libsvm(data)
-    if absent or (extra and not inferred):
-        sides = ("only the model has", absent), ("only the file has", extra)
-        differences = "; ".join(f"{side} {listed(names)}" for side, names in sides if names)
+def has_open_labels(data: Dataset) -> bool:
+    """Whether its labels are just those that its rows mention, and so differ from file to file."""
+    return bool(data.conventions.tags) or _is_bare_libsvm(data)
+
+
+def joint_labels(
+    data: Dataset, predicted: tuple[str, ...], exact: bool = False, open_labels: bool = False
+) -> tuple[list[str], Array, Array]:
+    """The labels of `data`, then the `predicted` ones that no row has.
+
+    Gives their names, their true cells, and the place among them of each predicted label. Unless
+    the labels are open, both must have the same.
+    """
+    names = data.label_names
+    places = positions(predicted, names, exact)
+    absent = [name for name, place in zip(predicted, places, strict=True) if place is None]
+    unpredicted = [names[j] for j in sorted(set(range(len(names))).difference(places))]
+    if (absent and not has_open_labels(data)) or (
+        unpredicted and not (open_labels or has_open_labels(data))
+    ):
+        sides = ("only the model has", absent), ("only the file has", unpredicted)
+        differences = "; ".join(f"{side} {listed(own)}" for side, own in sides if own)
         raise InputError(f"the labels differ: {differences}", _SAME_DATA, data.name)
-    return [column[name] for name in labels]
+    y = data.Y
+    if absent:
+        lacking = np.where((y == UNKNOWN).all(axis=1), UNKNOWN, 0).astype(np.int8)
+        y = np.column_stack([y, *[lacking] * len(absent)])
+    appended = iter(range(len(names), len(names) + len(absent)))
+    columns = [next(appended) if place is None else place for place in places]
+    return names + absent, y, np.array(columns, np.intp)

@@ -5,9 +5,10 @@ own bytes and cross-validation can reuse one parsed matrix.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -26,8 +27,11 @@ from mlimb_cli.core.matrices import (
 from mlimb_cli.data.conventions import Conventions
 from mlimb_cli.data.labels import Labels, index_type
 from mlimb_cli.data.provenance import Provenance
+from mlimb_cli.data.repeats import Census, census
 from mlimb_cli.data.schema import Schema
 from mlimb_cli.errors import InputError, shown
+
+_HEAD_ROWS = 200
 
 
 class Source(ABC):
@@ -36,8 +40,6 @@ class Source(ABC):
     format = "arff"
     sparse: bool
     declared = True  # Its attributes and their values were declared, not inferred from the rows.
-    tagged = False  # Its labels are one column of tags.
-    conventions = Conventions()
 
     @property
     @abstractmethod
@@ -52,12 +54,20 @@ class Source(ABC):
         """`matrix` in order, a bounded number of rows at a time."""
         return (self.matrix[span] for span in spans(self.matrix.shape[0], row_width(self.matrix)))
 
+    def head(self, columns: Sequence[int]) -> Matrix:
+        """Some features of the first rows, at little cost."""
+        return self.matrix[:_HEAD_ROWS][:, columns]
+
     def column(self, column: int) -> Array:
         return dense(self.matrix[:, [column]]).ravel()
 
     def spelling(self, name: str) -> Array | None:
         """A feature's cells as the file spells them, if it is text; empty for an omitted one."""
         return None
+
+    def simplifications(self) -> list[str]:
+        """What its own file holds, but a file that is written afresh from the features does not."""
+        return []
 
     def lines(self, rows: Array) -> list[int] | None:
         """The line on which each row starts, if the source has lines."""
@@ -101,7 +111,7 @@ class Dataset:
 
     Attributes
     ----------
-    X : The features, as floats.
+    X : The features that a model may use, as floats. Text and ignored columns are not among them.
     Y : The labels: 1, 0, or -1 for unknown.
     feature_names, label_names : Of their columns.
     nominal : The columns of `X` that hold category codes.
@@ -123,6 +133,7 @@ class Dataset:
     weights: Array | None = None
     provenance: Provenance = field(default_factory=Provenance)
     notes: tuple[str, ...] = ()  # What the reader decided that the user should know.
+    conventions: Conventions = field(default_factory=Conventions)  # Of the table that it came from.
     origin: Array | None = None  # The source row behind each row; None for all, in order.
     edited: Array | None = None  # Rows that differ from their source row.
     made: Matrix | None = None  # Features that no source row has,
@@ -138,9 +149,14 @@ class Dataset:
         return f"<Dataset {self.name!r}: {shape}>"
 
     @cached_property
+    def all_features(self) -> Matrix:
+        """As `X`, with a column for every feature: the ignored ones too, and 0 for a string."""
+        return self.source.matrix if self.origin is None else self.features(slice(None))
+
+    @cached_property
     def X(self) -> Matrix:
         """Features as floats: nominal values by position, NaN for missing, CSR if stored sparse."""
-        return self.source.matrix if self.origin is None else self.features(slice(None))
+        return pick_columns(self.all_features, self.schema.usable)
 
     @cached_property
     def Y(self) -> Array:
@@ -151,7 +167,7 @@ class Dataset:
 
     @property
     def feature_names(self) -> list[str]:
-        return [attribute.name for attribute in self.schema.feature_attributes]
+        return [attribute.name for attribute in self.schema.usable_attributes]
 
     @property
     def label_names(self) -> list[str]:
@@ -160,16 +176,16 @@ class Dataset:
     @property
     def nominal(self) -> list[int]:
         """The columns of `X` that are nominal."""
-        return [j for j, a in enumerate(self.schema.feature_attributes) if a.kind == "nominal"]
+        return [j for j, a in enumerate(self.schema.usable_attributes) if a.kind == "nominal"]
 
     def usable_features(self) -> Matrix:
         if not self.schema.usable:
             raise InputError(
                 "there is no numeric, nominal or date feature to learn from",
-                "Turn text into features first, or --ignore fewer attributes.",
+                "Turn text into features first, --ignore fewer attributes, or --keep one.",
                 self.name,
             )
-        return pick_columns(self.X, self.schema.usable)
+        return self.X
 
     def source_rows(self, rows: Array | slice = slice(None)) -> Array:
         if self.origin is not None:
@@ -191,15 +207,18 @@ class Dataset:
         return self.source.text(column)[self.source_rows()]
 
     def column(self, name: str) -> Array:
-        """One feature of the source rows: floats, or objects for a string attribute."""
-        if name not in self.feature_names:
+        """Any feature, ignored or not: floats, or objects for a string attribute."""
+        if name not in self.schema.feature_names:
             raise InputError(
                 f"there is no feature named {shown(name)}", "Names are case-sensitive.", self.name
             )
-        column = self.feature_names.index(name)
+        column = self.schema.feature_names.index(name)
         if column in self.schema.strings:
             return self.text(column)
-        return self.source.column(column)[self.source_rows()]
+        if self.made is not None:
+            return dense(self.all_features[:, [column]]).ravel()
+        values = self.source.column(column)
+        return values if self.origin is None else values[self.origin]
 
     def blocks(self, densified: bool = False) -> Iterator[tuple[slice, Matrix]]:
         """The features a bounded number of rows at a time, each block with its span.
@@ -217,10 +236,24 @@ class Dataset:
                 yield slice(start + span.start, start + span.stop), block[span]
             start += block.shape[0]
 
+    def usable_blocks(self, densified: bool = False) -> Iterator[Matrix]:
+        """`X` in the same way."""
+        return (pick_columns(x, self.schema.usable) for _, x in self.blocks(densified))
+
+    def census(self) -> Census:
+        """Each row's fingerprint, and a sample of rows, in one pass over `X`."""
+        return census(self.usable_blocks(), len(self))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickle, which cannot hold an open file."""
+        copy = self.in_memory()
+        return {field.name: getattr(copy, field.name) for field in fields(copy)}
+
     def in_memory(self) -> "Dataset":
         """A copy that holds no open file, to share among threads or send to a worker."""
         texts = {column: self.text(column) for column in self.schema.strings}
-        source = MemorySource(self.X, texts, self.source.format)
+        source = MemorySource(self.all_features, texts, self.source.format)
+        source.declared = self.source.declared
         return replace(self, source=source, origin=None, edited=None, made=None, made_at=None)
 
     def take(self, rows: Array) -> "Dataset":

@@ -53,6 +53,20 @@ class Labels:
         return cls(bits, None, shape[1])
 
     @classmethod
+    def with_unknown_rows(cls, positive: Array, unknown: Array, width: int) -> "Labels":
+        """From packed positives. In an `unknown` row, so is every cell that is not positive."""
+        if not unknown.any():
+            return cls(positive, None, width)
+        cells = np.zeros_like(positive)
+        cells[unknown] = np.packbits(np.ones(width, bool)) & ~positive[unknown]
+        return cls(positive, cells, width)
+
+    @classmethod
+    def unknown_everywhere(cls, rows: int, width: int) -> "Labels":
+        nothing = np.zeros((rows, (width + 7) // 8), np.uint8)
+        return cls.with_unknown_rows(nothing, np.ones(rows, bool), width)
+
+    @classmethod
     def concatenate(cls, parts: Sequence["Labels"]) -> "Labels":
         unknown = None
         if any(part.unknown is not None for part in parts):

@@ -1,35 +1,127 @@
 """Rows with equal features: copies of one another, or equal by chance?"""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 import numpy as np
 
-from mlimb_cli.core.matrices import Array, Matrix, dense, is_sparse
+from mlimb_cli.core.hashing import fingerprints
+from mlimb_cli.core.matrices import (
+    BLOCK_CELLS,
+    Array,
+    Matrix,
+    dense,
+    is_sparse,
+    row_width,
+    spans,
+    stack,
+)
+from mlimb_cli.data.labels import Labels, index_type
+
+RECURRING = 10  # This many equal rows may be a feature of the data.
+_SAMPLE_ROWS = 5000
+_SORTED_AT_ONCE = 1 << 20
 
 
-def distinct_in_order(keys: Array) -> tuple[Array, Array]:
-    """The first row of each distinct key, ascending, and each row's position among those.
+class Census(NamedTuple):
+    """What one pass over the features finds."""
+
+    keys: Array  # Each row's fingerprint.
+    sample: Matrix  # Distinct rows, chosen by fingerprint and so regardless of order and copies.
+    complete: bool  # The sample has every distinct row.
+
+
+def census(blocks: Iterable[Matrix], rows: int) -> Census:
+    """`blocks` hold `rows` rows in all, and need not fit in memory together."""
+    keys, done = np.empty(rows, np.int64), 0
+    sample, sample_keys, bound = np.empty((0, 0)), keys[:0], np.iinfo(np.int64).max
+    for block in blocks:
+        found = keys[done : done + block.shape[0]] = fingerprints(block)
+        done += len(found)
+        # The sample is the rows with the smallest fingerprints.
+        size = int(np.clip(BLOCK_CELLS // 4 // max(1, row_width(block)), 100, _SAMPLE_ROWS))
+        if len(entering := np.flatnonzero(found < bound)):
+            joined = stack([sample, block[entering]]) if len(sample_keys) else block[entering]
+            distinct, first = np.unique(np.append(sample_keys, found[entering]), return_index=True)
+            sample, sample_keys = joined[first[:size]], distinct[:size]
+            if len(distinct) >= size:
+                bound = sample_keys[-1]
+    return Census(keys, sample, bool(bound == np.iinfo(np.int64).max))
+
+
+def first_equal(keys: Array) -> Array:
+    """For each row, the first row with the same key.
 
     Examples
     --------
-    >>> [part.tolist() for part in distinct_in_order(np.array([7, 3, 7]))]
-    [[0, 1], [0, 1, 0]]
+    >>> first_equal(np.array([7, 3, 7])).tolist()
+    [0, 1, 0]
     """
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return np.sort(first), np.argsort(np.argsort(first))[inverse]
+    first = np.empty(len(keys), index_type(len(keys)))
+    # A share of the keys at a time, since sorting all of a very large file's would need too much.
+    shares = 1 << (len(keys) // _SORTED_AT_ONCE).bit_length()
+    share = keys.astype(np.uint8) & (min(shares, 256) - 1)
+    for number in range(min(shares, 256)):
+        rows = np.flatnonzero(share == number)
+        _, earliest, same = np.unique(keys[rows], return_index=True, return_inverse=True)
+        first[rows] = rows[earliest[same]]
+    return first
 
 
-def repeats_are_chance(x: Matrix, distinct: Array) -> bool:
+def distinct_in_order(keys: Array) -> tuple[Array, Array]:
+    """The first row of each distinct key, ascending, and each row's position among those."""
+    first = first_equal(keys)
+    is_first = first == np.arange(len(keys))
+    return np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[first]
+
+
+def repeats_are_chance(distinct: Matrix, rows: int) -> bool:
     """Whether the features take so few values that independent rows would often coincide.
 
     Independent columns with a total entropy H give about exp(H) likely rows. Repeats are chance
-    if that is under ten times the number of rows. `distinct` lists one row of each kind.
+    if that is under ten times the number of `rows`. `distinct` holds one of each, or a sample.
     """
-    entropy, enough = 0.0, np.log(10 * x.shape[0])
-    columns = x[distinct].T.tocsr() if is_sparse(x) else x.T
-    order = np.argsort(-np.diff(columns.indptr)) if is_sparse(x) else np.arange(x.shape[1])
+    entropy, enough = 0.0, np.log(10 * max(1, rows))
+    columns = distinct.T.tocsr() if is_sparse(distinct) else distinct.T
+    order = np.argsort(-np.diff(columns.indptr)) if is_sparse(distinct) else range(len(columns))
     for j in order:
-        values = dense(columns[[j]]).ravel() if is_sparse(x) else columns[j, distinct]
-        shares = np.unique(values, return_counts=True)[1] / len(distinct)
+        counts = np.unique(dense(columns[[j]]), return_counts=True)[1]
+        if len(counts) > max(100, 0.9 * distinct.shape[0]) and distinct.shape[0] >= _SAMPLE_ROWS:
+            return False  # A measurement, whose entropy a sample understates.
+        shares = counts / counts.sum()
         entropy -= float(shares @ np.log(shares))
         if entropy > enough:
             return False
     return True
+
+
+def recurring_rows(first: Array, labels: Labels, observed: Array | None = None) -> Array:
+    """The rows that have many equals which are evidently no copies, such as empty documents.
+
+    Copies agree in their labels, and nobody makes copies of just the rows that have none.
+    """
+    sizes, disagree = np.zeros(len(first), first.dtype), np.zeros(len(first), bool)
+    for span in spans(len(first), labels.positive.shape[1], 1 << 20):
+        np.add.at(sizes, first[span], 1)
+        differs = (labels.positive[span] != labels.positive[first[span]]).any(axis=1)
+        if observed is not None:  # REMEDIAL's twins differ from their originals.
+            differs &= observed[span]
+        disagree[first[span][differs]] = True
+    many = np.flatnonzero(sizes >= RECURRING)
+    typical = len(first) / max(1, np.count_nonzero(sizes))
+    unlabelled = ~labels.positive[many].any(axis=1) & (sizes[many] >= RECURRING * typical)
+    recurring = np.zeros(len(first), bool)
+    recurring[many] = disagree[many] | unlabelled
+    return recurring[first]
+
+
+def copied_rows(first: Array, sample: Matrix, labels: Labels) -> Array | None:
+    """For each row, the first row that it is a copy of, or else itself; None if there are none.
+
+    `first` comes from `first_equal`, and is changed in place.
+    """
+    rows = np.arange(len(first), dtype=first.dtype)
+    if (first == rows).all() or repeats_are_chance(sample, len(first)):
+        return None
+    np.copyto(first, rows, where=recurring_rows(first, labels))
+    return None if (first == rows).all() else first

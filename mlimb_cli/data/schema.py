@@ -31,7 +31,9 @@ class Schema:
     attributes: tuple[Attribute, ...]
     labels: tuple[int, ...]  # Positions among the attributes, ascending.
     hierarchy: dict[str, str] = field(default_factory=dict)  # Child label to parent label.
-    ignored: frozenset[str] = frozenset()
+    ignored: frozenset[str] = frozenset()  # Features that no model or distance may use.
+    kept: frozenset[str] = frozenset()  # Features that are no identifiers, whatever they look like.
+    group: str | None = None  # An ignored feature, whose equal rows are held out together.
     mulan: bool = True  # Declares its labels in an XML file.
     meka: bool = False  # Declares its labels with -C.
     comments: tuple[str, ...] = ()  # The header's own, which often hold the data's credit.
@@ -45,6 +47,10 @@ class Schema:
     @cached_property
     def feature_attributes(self) -> tuple[Attribute, ...]:
         return tuple(self.attributes[i] for i in self.features)
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(attribute.name for attribute in self.feature_attributes)
 
     @cached_property
     def label_names(self) -> tuple[str, ...]:

@@ -7,17 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlimb_cli.core.hashing import fingerprints
 from mlimb_cli.core.matrices import (
     Array,
     dense,
-    entries,
     is_number,
     is_sparse,
     pick_columns,
-    row_hashes,
 )
 from mlimb_cli.data.alignment import Alignment
+from mlimb_cli.data.conventions import Precedent
 from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.data.groups import with_inferred_group
+from mlimb_cli.data.interpolation import interpolated_share
 from mlimb_cli.errors import InputError, counted, listed, shown
 from mlimb_cli.formats.arff.reader import ArffSource
 from mlimb_cli.formats.files import read_dataset
@@ -76,24 +78,6 @@ def _label_warnings(data: Dataset) -> Iterator[Finding]:
         yield Finding("it was oversampled: train on it, but do not split it or test on it")
 
 
-def _identifiers(data: Dataset) -> Iterator[str]:
-    """Features that have another value in nearly every row, and are not measurements."""
-    x, attributes = data.X, data.schema.feature_attributes
-    filled = (
-        np.bincount(entries(x)[1], minlength=x.shape[1])
-        if is_sparse(x)
-        else np.full(x.shape[1], len(data))
-    )
-    head = dense(x[:_FEWEST_ROWS])
-    whole = (head == np.floor(head)).all(axis=0) & (filled > 0.9 * len(data))
-    for j in (j for j in data.schema.usable if whole[j] and attributes[j].kind != "date"):
-        if len(np.unique(head[:, j])) < _FEWEST_ROWS - 2:
-            continue
-        values = dense(x[:, [j]]).ravel()
-        if len(np.unique(values)) >= 0.99 * len(data) and (values == np.floor(values)).all():
-            yield attributes[j].name
-
-
 def _feature_warnings(data: Dataset) -> Iterator[Finding]:
     if fractional := fractional_integers(data):
         yield Finding(
@@ -105,26 +89,27 @@ def _feature_warnings(data: Dataset) -> Iterator[Finding]:
         np.array([np.fmin.reduce(stored, None, initial=0), np.fmax.reduce(stored, None, initial=0)])
     ).all():
         yield Finding("some values are infinite or beyond 1e100, which models treat as missing")
-    if len(data) >= _FEWEST_ROWS and (names := list(_identifiers(data))):
+    if not data.provenance.oversampled and (share := interpolated_share(data)):
         yield Finding(
-            f"features look like identifiers: {listed(names)}; pass --ignore NAME to models"
+            f"about {share:.0%} of its rows lie between two others, as SMOTE's do: train on it, "
+            "but do not split it or test on it"
         )
     # Two columns that are each set in one row, or in all, agree by chance too easily.
     varies = (data.labels.counts > 1) & (data.labels.counts < len(data))
     if not (data.schema.usable and varies.any()):
         return
-    head = dense(pick_columns(data.X[:_FEWEST_ROWS], data.schema.usable))
-    binary = np.array(data.schema.usable)[((head == 0) | (head == 1)).all(axis=0)]
+    head = dense(data.X[:_FEWEST_ROWS])
+    binary = np.flatnonzero(((head == 0) | (head == 1)).all(axis=0))
     by_feature = pick_columns(data.X, binary).T
-    hashes = row_hashes(by_feature.tocsr() if is_sparse(by_feature) else by_feature).tolist()
-    feature = dict(zip(hashes, (data.schema.feature_attributes[j] for j in binary), strict=True))
+    hashes = fingerprints(by_feature.tocsr() if is_sparse(by_feature) else by_feature).tolist()
+    feature = dict(zip(hashes, (data.schema.usable_attributes[j] for j in binary), strict=True))
     y = data.labels.present()[:, varies].T
     twins = [
         f"{shown(feature[key].name)} = {shown(name)}"
         for name, *keys in zip(
             np.array(data.label_names)[varies],
-            row_hashes(y).tolist(),
-            row_hashes(1 - y).tolist(),
+            fingerprints(y).tolist(),
+            fingerprints(1 - y).tolist(),
             strict=True,
         )
         for key in keys
@@ -158,10 +143,10 @@ def _shared_rows(a: Dataset, b: Dataset) -> Iterator[Finding]:
     if not a.schema.usable:
         return
     try:
-        theirs = Alignment(a.schema.usable_attributes, b).features(slice(None), b.X)
+        theirs = Alignment(Precedent(a.schema.usable_attributes), b).matrix()
     except InputError:  # The headers differ, which has a warning of its own.
         return
-    shared = np.flatnonzero(np.isin(row_hashes(theirs), row_hashes(a.usable_features())))
+    shared = np.flatnonzero(np.isin(fingerprints(theirs), fingerprints(a.usable_features())))
     if len(shared):
         yield Finding(
             f"it shares {counted(len(shared), 'row')} with {a.name}, by their features; "
@@ -189,6 +174,7 @@ def check_files(
             ]
             reports.append(FileCheck(display_name(path), None, faults, []))
             continue
+        data = with_inferred_group(data)
         warnings = [*map(Finding, data.notes), *_label_warnings(data), *_feature_warnings(data)]
         if liac and isinstance(data.source, ArffSource):
             from mlimb_cli.formats.arff.second_opinion import liac_arff_differences

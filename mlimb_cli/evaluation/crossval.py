@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mlimb_cli.core import progress
-from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.evaluation.engine import Batch, folds_of, run_locally
-from mlimb_cli.evaluation.folds import Splitting, without_group
+from mlimb_cli.evaluation.folds import Divider
 from mlimb_cli.evaluation.metrics import Evaluation, LabelScores, evaluate, mean_and_deviation
 from mlimb_cli.recipes.specs import Recipe
 
@@ -28,13 +27,13 @@ def _mean_per_label(repeats: list[Evaluation]) -> list[LabelScores]:
     return [LabelScores._make([*label[:3], *means]) for label, means in pairs]
 
 
-def cross_validate(data: Dataset, recipe: Recipe, splitting: Splitting) -> CrossValidation:
+def cross_validate(divider: Divider, recipe: Recipe) -> CrossValidation:
     """Raises the error of any fold that fails."""
-    folds = {f"{fold.repeat} {fold.number}": fold for fold in folds_of(data, splitting)}
-    data = without_group(data, splitting).in_memory()
+    folds = {f"{fold.repeat} {fold.number}": fold for fold in folds_of(divider)}
+    data = divider.data.in_memory()
     batches = [Batch(0, fold, {key: recipe}, keep_predictions=True) for key, fold in folds.items()]
 
-    decisions = np.zeros((splitting.repeats, *data.Y.shape), bool)
+    decisions = np.zeros((divider.splitting.repeats, *data.Y.shape), bool)
     scores = np.zeros(decisions.shape)
     metrics = {}
     for (run,) in progress.track(run_locally([data], batches), "Cross-validating", len(folds)):

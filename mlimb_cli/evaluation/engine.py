@@ -14,7 +14,7 @@ from mlimb_cli.core import host, parallel
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.errors import MlimbError
-from mlimb_cli.evaluation.folds import Splitting, parts_of
+from mlimb_cli.evaluation.folds import Divider
 from mlimb_cli.evaluation.metrics import evaluate
 from mlimb_cli.recipes.specs import Recipe
 from mlimb_cli.training.fitting import fit
@@ -51,12 +51,14 @@ class Run(NamedTuple):
 Runner = Callable[[Sequence[Dataset], list[Batch]], Iterator[list[Run]]]
 
 
-def folds_of(data: Dataset, splitting: Splitting) -> list[Fold]:
+def folds_of(divider: Divider) -> list[Fold]:
     """Every fold of every repeat, each with a seed of its own."""
+    splitting = divider.splitting
     seeds = np.random.default_rng(splitting.seed)
+    parts = (divider.parts([1] * splitting.cv, repeat) for repeat in range(splitting.repeats))
     return [
         Fold(repeat, number, np.flatnonzero(part == number), int(seeds.integers(1 << 31)))
-        for repeat, part in enumerate(parts_of(data, [1] * splitting.cv, splitting))
+        for repeat, part in enumerate(parts)
         for number in range(splitting.cv)
     ]
 

@@ -1,17 +1,20 @@
 """The parts that `split`, cross-validation and `compare` divide a data set into."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlimb_cli.core.matrices import Array
+from mlimb_cli.core.matrices import Array, csr
 from mlimb_cli.data.dataset import Dataset
-from mlimb_cli.data.labels import Labels
+from mlimb_cli.data.groups import groups_of, with_inferred_group
+from mlimb_cli.data.interpolation import interpolated_share
+from mlimb_cli.data.repeats import copied_rows, first_equal
 from mlimb_cli.errors import InputError, counted, shown
 from mlimb_cli.evaluation import stratify
+
+_LARGEST_MERGER = 0.1  # Of the rows, for groups that are joined by the rows that they share.
 
 
 class Splitting(NamedTuple):
@@ -20,7 +23,6 @@ class Splitting(NamedTuple):
     cv: int = 5
     repeats: int = 1
     folds: str = "stratified"
-    group: str | None = None
     seed: int = 0
 
     @classmethod
@@ -30,97 +32,150 @@ class Splitting(NamedTuple):
 
     def __str__(self) -> str:
         times = f"{self.repeats} x " if self.repeats > 1 else ""
-        return f"{times}{self.cv} {self.folds} folds" + (f" by {self.group}" if self.group else "")
+        return f"{times}{self.cv} {self.folds} folds"
 
 
-def divide(
-    labels: Labels,
-    shares: Sequence[float],
-    splitting: Splitting,
-    groups: Array | None,
-    repeat: int = 0,
-) -> Array:
-    """The part of each row. `groups` numbers the rows that must stay together from 0."""
-    rng = np.random.default_rng([splitting.seed, repeat])
-    proportions = np.array(shares) / sum(shares)
-    stratified = splitting.folds == "stratified"
-    units, noun = (len(labels), "row") if groups is None else (groups.max(initial=-1) + 1, "group")
-    if units < len(shares) or (
-        groups is None and not stratify.part_sizes(units, proportions).all()
-    ):
-        raise InputError(
-            f"with {counted(units, noun)}, one of the {len(shares):,} parts would be empty",
-            "Ask for fewer or larger parts.",
-        )
-    if groups is not None:
-        return stratify.by_group(labels if stratified else None, groups, proportions, rng)
-    if stratified:
-        return stratify.stratified(labels, proportions, rng)
-    return stratify.at_random(len(labels), proportions, rng)
-
-
-def group_numbers(values: Array) -> Array:
-    """Equal values get equal numbers. Rows whose value is missing form one group."""
-    if values.dtype != object:
-        return np.unique(values, return_inverse=True)[1]
-    numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(value, len(numbers)) for value in values.tolist()], np.intp)
-
-
-def parts_of(data: Dataset, shares: Sequence[float], splitting: Splitting) -> list[Array]:
-    """For each repeat, the part of each row."""
-    groups = group_numbers(data.column(splitting.group)) if splitting.group else None
-    try:
-        return [divide(data.labels, shares, splitting, groups, r) for r in range(splitting.repeats)]
-    except InputError as error:
-        raise error.at(data.name) from None
-
-
-def named_parts(
-    data: Dataset, splitting: Splitting, test: float | None, validation: float | None
-) -> dict[str, Callable[[], Array]]:
-    """The rows of each file of a split, made on request; folds if there is no `test` share."""
-    if test is None:
-        (part,) = parts_of(data, [1] * splitting.cv, splitting)
-        return {
-            f"fold{k + 1}-{side}": partial(compare, part, k)
-            for k in range(splitting.cv)
-            for side, compare in (("train", np.not_equal), ("test", np.equal))
-        }
-    shares = {"train": 1 - test - (validation or 0), "validation": validation or 0, "test": test}
-    names = [name for name in shares if shares[name]]
-    (part,) = parts_of(data, [shares[name] for name in names], splitting)
-    return {name: partial(np.equal, part, k) for k, name in enumerate(names)}
-
-
-def without_group(data: Dataset, splitting: Splitting) -> Dataset:
-    """The attribute that identifies a group is no feature: new rows come from new groups."""
-    if splitting.group is None:
-        return data
-    return replace(
-        data, schema=replace(data.schema, ignored=data.schema.ignored | {splitting.group})
-    )
-
-
-def refuse_oversampled(data: Dataset, instead: str) -> list[str]:
-    """`instead` is the safe command, with {method} where the file's resampling belongs.
-
-    Gives a note for a file that only lost rows, which leaks nothing but is no fair sample either.
-    """
-    steps = data.provenance.steps
+def _refuse_oversampled(data: Dataset, instead: str) -> None:
     if not data.provenance.oversampled:
-        if not any(step.get("deleted") for step in steps):
-            return []
-        return [
-            "rows were deleted from it by their labels, so test rows from it are not like new ones"
-        ]
+        return
     method = "+".join(
         f"{step.get('method')}" + (f":percent={step['percent']}" if "percent" in step else "")
-        for step in steps
+        for step in data.provenance.steps
     )
+    how = f" with {shown(method)}" if method else ""
     raise InputError(
-        f"was oversampled with {shown(method)}, so copies of a row would land in both the training "
-        "and the test part and inflate every score",
-        f"Start from the original file: {instead.format(method=method)}",
+        f"was oversampled{how}, so copies of a row would land in both the training and the test "
+        "part and inflate every score",
+        f"Start from the original file: {instead.format(method=method or 'METHOD')}",
         data.name,
     )
+
+
+def _joined(groups: Array, copies: Array) -> Array:
+    """Groups that share a row are one, such as a patient who was entered twice."""
+    from scipy.sparse.csgraph import connected_components
+
+    shape = (groups.max() + 1,) * 2
+    links = csr((np.ones(len(groups), bool), (groups, groups[copies])), shape)
+    joined = connected_components(links, directed=False)[1][groups]
+    limit = max(2 * np.bincount(groups).max(), _LARGEST_MERGER * len(groups))
+    return joined if np.bincount(joined).max() <= limit else groups
+
+
+class Divider:
+    """Divides one data set so that nothing in a test part is known from a training part.
+
+    Parameters
+    ----------
+    data : What to divide. It is refused if it has added rows.
+    splitting : With random folds, the plain protocol of the articles: only a named group counts.
+    instead : The safe command for such a file, with {method} where its resampling belongs.
+    groups : A number from 0 for each row, in place of the data set's own group column.
+
+    Attributes
+    ----------
+    data : With any group that was inferred.
+    notes : For the user.
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        splitting: Splitting,
+        instead: str = "split first, and resample the training part alone",
+        groups: Array | None = None,
+    ) -> None:
+        _refuse_oversampled(data, instead)
+        self.splitting, self.notes = splitting, []
+        if any(step.get("deleted") for step in data.provenance.steps):
+            self.notes.append(
+                "rows were deleted from it by their labels, so test rows from it are not like "
+                "new ones"
+            )
+        self._stratified = splitting.folds == "stratified"
+        self.data = with_inferred_group(data) if self._stratified and groups is None else data
+        self.notes += self.data.notes[len(data.notes) :]
+        self._copies = self._inspect_features(instead) if self.data.schema.usable else None
+        self._groups = groups_of(self.data) if groups is None else groups
+        if self._groups is not None and self._copies is not None:
+            self._groups, self._copies = _joined(self._groups, self._copies), None
+
+    def _inspect_features(self, instead: str) -> Array | None:
+        """Look for interpolated rows. Gives the rows that are copies, as `copied_rows` does."""
+        data, census = self.data, self.data.census()
+        if share := interpolated_share(data, census):
+            problem = (
+                f"about {share:.0%} of its rows lie between two others, as SMOTE's do, so test "
+                "rows would have relatives among the training rows and inflate every score"
+            )
+            if self._stratified:
+                remedy = f"Start from the original file: {instead.format(method='mlsmote')}"
+                raise InputError(
+                    problem, f"{remedy}. If they are real, pass --folds random.", data.name
+                )
+            self.notes.append(problem)
+        first, sample = first_equal(census.keys), census.sample
+        del census  # Its fingerprints are much of the memory for a very large file.
+        copies = copied_rows(first, sample, data.labels)
+        if copies is None:
+            return None
+        repeats = int((copies != np.arange(len(copies), dtype=copies.dtype)).sum())
+        where = (
+            "stay on its side" if self._stratified else "can reach a test part with random folds"
+        )
+        self.notes.append(
+            f"repeats of an earlier row's features ({counted(repeats, 'row')}) {where}"
+        )
+        return copies if self._stratified else None
+
+    def parts(self, shares: Sequence[float], repeat: int = 0) -> Array:
+        """The part of each row."""
+        labels, groups = self.data.labels, self._groups
+        rng = np.random.default_rng([self.splitting.seed, repeat])
+        proportions = np.array(shares) / sum(shares)
+        if self._copies is not None:
+            part = stratify.with_copies(labels, self._copies, proportions, rng)
+            if all((part == k).any() for k in range(len(shares))):
+                return part
+            groups = np.unique(self._copies, return_inverse=True)[1]
+        if groups is None:
+            count, noun = len(labels), "row"
+            enough = count >= len(shares) and stratify.part_sizes(count, proportions).all()
+        else:
+            count, noun = (
+                groups.max(initial=-1) + 1,
+                "distinct row" if self._groups is None else "group",
+            )
+            enough = count >= len(shares)
+        if not enough:
+            raise InputError(
+                f"with {counted(count, noun)}, one of the {len(shares):,} parts would be empty",
+                "Ask for fewer or larger parts.",
+                self.data.name,
+            )
+        if groups is not None:
+            return stratify.by_group(labels if self._stratified else None, groups, proportions, rng)
+        if self._stratified:
+            return stratify.stratified(labels, proportions, rng)
+        return stratify.at_random(len(labels), proportions, rng)
+
+    def named_parts(
+        self, test: float | None, validation: float | None
+    ) -> dict[str, Callable[[], Array]]:
+        """The rows of each file of a split, made on request; folds if there is no `test` share."""
+        if test is None:
+            part = self.parts([1] * self.splitting.cv)
+            return {
+                f"fold{k + 1}-{side}": partial(compare, part, k)
+                for k in range(self.splitting.cv)
+                for side, compare in (("train", np.not_equal), ("test", np.equal))
+            }
+        validation = validation or 0
+        shares = {"train": 1 - test - validation, "validation": validation, "test": test}
+        names = [name for name in shares if shares[name]]
+        part = self.parts([shares[name] for name in names])
+        return {name: partial(np.equal, part, k) for k, name in enumerate(names)}
+
+    def __str__(self) -> str:
+        group = self.data.schema.group
+        return f"{self.splitting} by {group}" if group else str(self.splitting)

@@ -36,6 +36,15 @@ def _ratio(above: Array, below: Array, otherwise: float | Array = np.nan) -> Arr
     return np.where(below > 0, above / np.maximum(below, 1), otherwise)
 
 
+def psi(y: Array, decisions: Array, weights: Array) -> float:
+    """The largest |FNR - FPR|, with a weight for each row."""
+    positives, negatives = weights @ (y == 1), weights @ (y == 0)
+    both = has_both_classes(positives, negatives)
+    misses, alarms = weights @ ((y == 1) & ~decisions), weights @ ((y == 0) & decisions)
+    gaps = np.abs(misses[both] / positives[both] - alarms[both] / negatives[both])
+    return float(gaps.max()) if both.any() else np.nan
+
+
 def psi_noise(risk: Array, positives: Array, negatives: Array) -> float:
     """The expected psi if each label's true FNR and FPR both equalled `risk`, by simulation."""
     rng = np.random.default_rng(0)

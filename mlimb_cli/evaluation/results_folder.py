@@ -10,8 +10,9 @@ from contextlib import suppress
 from typing import Any
 
 from mlimb_cli._version import __version__
-from mlimb_cli.core.matrices import digest
+from mlimb_cli.core.hashing import digest
 from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.data.groups import groups_of
 from mlimb_cli.errors import OutputError
 from mlimb_cli.evaluation.engine import Fold
 from mlimb_cli.evaluation.metric_keys import METRICS
@@ -24,7 +25,13 @@ VERSION = 1
 def content_key(data: Dataset) -> str:
     """A name for everything in a data set that can change a result."""
     schema, provenance = data.schema, data.provenance
-    optional = data.weights, provenance.added, provenance.copies, provenance.parents
+    optional = (
+        data.weights,
+        provenance.added,
+        provenance.copies,
+        provenance.parents,
+        groups_of(data),
+    )
     return digest(
         repr((schema.usable_attributes, schema.ancestry())),
         data.usable_features(),

@@ -1,16 +1,26 @@
 """Score a trained model, or ready-made decisions, on a labelled data set."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mlimb_cli.core.matrices import Array
-from mlimb_cli.data.alignment import Alignment, label_order
+from mlimb_cli.data.alignment import joint_labels
 from mlimb_cli.data.dataset import Dataset
-from mlimb_cli.errors import InputError, listed
+from mlimb_cli.data.interpolation import interpolated_share
+from mlimb_cli.errors import InputError, counted, listed
 from mlimb_cli.evaluation.metrics import Evaluation, evaluate
 from mlimb_cli.training.model import Model
+from mlimb_cli.training.prediction import Prediction
 
 
-def require_known_labels(data: Dataset) -> None:
+class Scored(NamedTuple):
+    evaluation: Evaluation  # With the file's labels first, in its order.
+    notes: list[str]
+    seen_rows: int | None = None  # That the model was trained on, if it remembers.
+
+
+def _require_known_labels(data: Dataset) -> None:
     if (data.labels.unknown_counts == len(data)).all():
         raise InputError(
             "has no known label cell to score against",
@@ -19,29 +29,67 @@ def require_known_labels(data: Dataset) -> None:
         )
 
 
-def evaluate_decisions(data: Dataset, decisions: Array) -> Evaluation:
-    require_known_labels(data)
-    return evaluate(data.Y, decisions, None, data.label_names)
+def _resampling_notes(data: Dataset) -> list[str]:
+    if data.provenance.oversampled or any(step.get("deleted") for step in data.provenance.steps):
+        return ["it was resampled, so these figures do not describe new data"]
+    return []
 
 
-def evaluate_model(model: Model, data: Dataset) -> tuple[Evaluation, list[str]]:
-    """The evaluation, with labels in the file's order, and notes for the user."""
-    columns = np.array(label_order(model.labels, data))
-    alignment = Alignment(model.features, data)
-    require_known_labels(data)
-    decisions, scores = (
-        np.empty((len(data), len(columns)), bool),
-        np.empty((len(data), len(columns))),
+def score_predictions(
+    data: Dataset,
+    labels: tuple[str, ...],
+    decisions: Array,
+    scores: Array | None = None,
+    exact_text: bool = False,
+    open_labels: bool = False,
+) -> Scored:
+    """A true label that is not among the predicted `labels` is missed in every row."""
+    _require_known_labels(data)
+    names, y, columns = joint_labels(data, labels, exact_text, open_labels)
+
+    def placed(values: Array) -> Array:
+        if np.array_equal(columns, np.arange(len(names))):
+            return values
+        everything = np.zeros(y.shape, values.dtype)
+        everything[:, columns] = values
+        return everything
+
+    notes = _resampling_notes(data)
+    lacking = [
+        names[j] for j in np.setdiff1d(np.arange(len(names)), columns) if (y[:, j] == 1).any()
+    ]
+    if lacking:
+        notes.append(f"labels that are never predicted count as missed: {listed(lacking)}")
+    return Scored(
+        evaluate(y, placed(decisions), None if scores is None else placed(scores), names), notes
     )
-    order = np.argsort(columns)
-    for span, decided, scored in model.predict_blocks(alignment):
-        decisions[span], scores[span] = decided[:, order], scored[:, order]
-    notes = list(alignment.notes)
-    if unscored := sorted(set(data.label_names) - set(model.labels)):
-        notes.append(
-            f"the model does not know the labels {listed(unscored)}, so they are not scored"
+
+
+def score_model(model: Model, data: Dataset, allow_seen: bool = False) -> Scored:
+    """Refuses rows that the model was trained on, if they are enough to spoil the figures."""
+    conventions, memory = model.conventions, model.training_rows
+    matching = conventions.exact_text, bool(conventions.tags)
+    _require_known_labels(data)
+    joint_labels(data, model.labels, *matching)  # Fails before the long work.
+    prediction = Prediction(model, data, count_seen=True)
+    evaluation, notes, _ = score_predictions(
+        data, model.labels, *prediction.whole(len(data)), *matching
+    )
+    if not data.provenance.oversampled and interpolated_share(data):
+        notes.append("rows lie between others, as SMOTE's do, so these figures may be inflated")
+    if memory is None:
+        return Scored(evaluation, prediction.notes + notes)
+
+    seen = prediction.tally.seen
+    overlap = (
+        f"{seen:,} of its {counted(len(data), 'row')} equal rows that the model was trained on"
+    )
+    if memory.spoil(prediction.tally) and not allow_seen:
+        raise InputError(
+            f"{overlap}, which inflates every score",
+            "Test on rows that were set aside before training, or pass --allow-seen.",
+            data.name,
         )
-    if data.provenance.oversampled:
-        notes.append("it was oversampled, so these figures do not describe new data")
-    names = [model.labels[j] for j in order]
-    return evaluate(data.Y[:, columns[order]], decisions, scores, names), notes
+    if seen > 2 * memory.chance * len(data) or memory.spoil(prediction.tally):
+        notes.append(overlap)
+    return Scored(evaluation, prediction.notes + notes, seen)

@@ -48,8 +48,34 @@ def _interleaved(quotas: Array, rng: np.random.Generator) -> Array:
 
 def stratified(labels: Labels, shares: Array, rng: np.random.Generator) -> Array:
     """The part of each row."""
-    part = np.empty(len(labels), np.min_scalar_type(len(shares)))
-    sizes, wants = part_sizes(len(labels), shares), np.zeros((len(shares), labels.width))
+    wants = np.zeros((len(shares), labels.width))
+    return _fill(labels, part_sizes(len(labels), shares), wants, rng)
+
+
+def with_copies(labels: Labels, first: Array, shares: Array, rng: np.random.Generator) -> Array:
+    """The same, with each row in the part of its `first`.
+
+    Rows that have equally many copies are stratified together, those with the most first. The
+    single rows come last, and make the sizes exact if there are enough of them.
+    """
+    sizes = np.zeros(len(first), first.dtype)
+    np.add.at(sizes, first, 1)
+    part = np.empty(len(first), np.min_scalar_type(len(shares)))
+    filled, wants = np.zeros(len(shares), np.int64), np.zeros((len(shares), labels.width))
+    for size in np.unique(sizes[sizes > 0])[::-1].tolist():
+        rows = np.flatnonzero(sizes == size).astype(first.dtype)
+        lacking = shares * (filled.sum() + size * len(rows)) - filled
+        counts = apportion(lacking / size, len(rows))
+        wants /= size
+        part[rows] = _fill(labels.take(rows), counts.copy(), wants, rng)
+        wants *= size
+        filled += size * counts
+    return part[first]
+
+
+def _fill(labels: Labels, sizes: Array, wants: Array, rng: np.random.Generator) -> Array:
+    """Parts of the given `sizes`. `wants` holds the positives that each part is still owed."""
+    part = np.empty(len(labels), np.min_scalar_type(len(sizes)))
     # A very large file is done a stretch at a time. What one leaves wanting, the next makes up.
     for span in spans(len(labels), 1, _STRETCH):
         stretch = labels.take(span)

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mlimb_cli.core import progress
-from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.evaluation.engine import Batch, Fold, Run, Runner, folds_of, run_locally
-from mlimb_cli.evaluation.folds import Splitting, without_group
+from mlimb_cli.evaluation.folds import Divider
 from mlimb_cli.evaluation.metrics import mean_and_deviation
 from mlimb_cli.evaluation.results_folder import ResultsFolder, content_key, task_key
 from mlimb_cli.recipes.specs import Recipe
@@ -42,20 +41,19 @@ class Study:
 
     def __init__(
         self,
-        datasets: Sequence[Dataset],
+        dividers: Sequence[Divider],
         methods: dict[str, Recipe],
-        splitting: Splitting,
         folder: ResultsFolder,
     ) -> None:
         self._methods, self._folder = methods, folder
-        self._datasets = [without_group(data, splitting).in_memory() for data in datasets]
+        self._datasets = [divider.data.in_memory() for divider in dividers]
         self._keys: dict[tuple[int, str], list[str]] = {}
         self._done: dict[str, Run] = {}
         self._about: dict[str, dict[str, object]] = {}
         self.batches: list[Batch] = []
         for number, data in enumerate(self._datasets):
             content = content_key(data)
-            for fold in folds_of(data, splitting):
+            for fold in folds_of(dividers[number]):
                 self._plan(number, content, fold)
         self.resumed, self.tasks = len(self._done), len(self._about)
 

@@ -1,6 +1,6 @@
 """From attributes to numbers that a learner or a distance can use, fitted on training rows only.
 
-There are three steps: fill missing values, one-hot code the nominal attributes, and scale. What is
+There are three steps: tame heavy tails, encode missing values and categories, and scale. What is
 done to a column follows from its values and never from how the file stored them, so a dense and a
 sparse copy of the same data give the same model.
 """
@@ -13,13 +13,14 @@ import numpy as np
 from mlimb_cli.core.matrices import Array, Matrix, csr, dense, mapped, row_width, spans, stack
 from mlimb_cli.core.storable import Indices, Storable, Vector, require
 from mlimb_cli.data.schema import Attribute
-from mlimb_cli.features.encoding import fill_values, filled, level_counts, one_hot
+from mlimb_cli.features.encoding import encoded, level_counts, level_shares, means, modes
 from mlimb_cli.features.scaling import SCALINGS, ColumnStatistics
+from mlimb_cli.features.tails import Warp, fit_warps, warped
 
 
 @dataclass(frozen=True, eq=False)
 class Preparation(Storable):
-    """The fitted steps. The fields from `centre` on are those of `scaling.Scaling`."""
+    """The fitted steps. The fields from `centre` to `sparse` are those of `scaling.Scaling`."""
 
     fill: Vector  # For each attribute: what replaces a missing or infinite value,
     levels: Indices  # and the number of one-hot columns, or 0.
@@ -29,6 +30,8 @@ class Preparation(Storable):
     text_length: float
     clip: float
     sparse: bool
+    shares: Vector | None = None  # Of the categories, if a missing or new one is neutral.
+    warps: tuple[Warp, ...] = ()
 
     def check(self, inputs: int) -> int:
         require(len(self.fill) == len(self.levels) == inputs, (self.levels >= 0).all())
@@ -36,11 +39,13 @@ class Preparation(Storable):
         require(len(self.centre) == len(self.scale) == len(self.idf) == width)
         coded = self.levels > 0
         require(((self.fill[coded] >= 0) & (self.fill[coded] < self.levels[coded])).all())
+        require(self.shares is None or len(self.shares) == self.levels.sum())
+        require(*(warp.check(inputs) for warp in self.warps))
         return width
 
     def transform(self, x: Matrix) -> Matrix:
         """The prepared features of some rows, which are called z elsewhere."""
-        x = one_hot(filled(x, self.fill), self.levels)
+        x = encoded(warped(x, self.warps), self.fill, self.levels, self.shares)
         if self.sparse:
             width = row_width(x) + int(np.count_nonzero(self.centre))
             blocks = (self._scaled(x[span]) for span in spans(x.shape[0], width))
@@ -79,7 +84,11 @@ class Preparation(Storable):
 
 
 def fit_preparation(
-    x: Matrix, attributes: Sequence[Attribute], scaling: str, weights: Array | None = None
+    x: Matrix,
+    attributes: Sequence[Attribute],
+    scaling: str,
+    weights: Array | None = None,
+    plain: bool = False,
 ) -> Preparation:
     """Fit the three steps on training rows.
 
@@ -89,6 +98,7 @@ def fit_preparation(
     attributes : What each column is.
     scaling : A key of `SCALINGS`.
     weights : Of the rows; all 1 by default.
+    plain : Do as Mulan does: leave tails alone, and take the commonest category for a missing one.
 
     Examples
     --------
@@ -97,6 +107,13 @@ def fit_preparation(
     [[0.0], [0.5], [1.0]]
     """
     weights = np.ones(x.shape[0]) if weights is None else weights
-    fill, levels = fill_values(x, attributes, weights), level_counts(attributes)
-    columns = ColumnStatistics(one_hot(filled(x, fill), levels), weights, int((levels == 0).sum()))
-    return Preparation(fill, levels, *SCALINGS[scaling](columns))
+    warps = () if plain or scaling == "none" else fit_warps(x, attributes)
+    x, levels = warped(x, warps), level_counts(attributes)
+    fill, shares = means(x, weights), level_shares(x, levels, weights)
+    if plain:
+        two_valued = np.array([attribute.kind == "nominal" for attribute in attributes], bool)
+        fill[two_valued] = fill[two_valued] > 0.5
+    fill[levels > 0] = modes(levels, shares)
+    neutral = None if plain or not len(shares) else shares
+    columns = ColumnStatistics(encoded(x, fill, levels, neutral), weights, int((levels == 0).sum()))
+    return Preparation(fill, levels, *SCALINGS[scaling](columns), neutral, warps)

@@ -7,14 +7,14 @@ class Format(NamedTuple):
     reader: str
     writer: str
     suffixes: tuple[str, ...]
-    marks: bool = True  # Can record its labels and provenance in the file itself.
+    marks: bool = True  # Holds its marks itself. Otherwise its writer has `marks`, for a companion.
 
 
 FORMATS = {
     "arff": Format("arff.reader", "arff.writer", (".arff",)),
     "csv": Format("tables.csv_reader", "tables.csv_writer", (".csv",), marks=False),
     "tsv": Format("tables.csv_reader", "tables.csv_writer", (".tsv", ".tab"), marks=False),
-    "parquet": Format("tables.parquet", "tables.parquet", (".parquet", ".pq")),
+    "parquet": Format("tables.parquet_reader", "tables.parquet_writer", (".parquet", ".pq")),
     "libsvm": Format("libsvm", "libsvm", (".libsvm", ".svm", ".svmlight")),
 }
 

@@ -15,11 +15,12 @@ from mlimb_cli.data.labels import Labels
 from mlimb_cli.data.schema import Attribute, Schema, label_attribute
 from mlimb_cli.errors import InputError, OutputError, listed, shown
 from mlimb_cli.formats import arrow
-from mlimb_cli.formats.metadata.declarations import ignored
-from mlimb_cli.formats.metadata.marks import Marks, attribute_marks, row_marks, summary_marks
+from mlimb_cli.formats.metadata.declarations import with_roles
+from mlimb_cli.formats.metadata.marks import Marks, attribute_marks, summary_marks
+from mlimb_cli.formats.metadata.row_marks import read_row_marks, row_marks
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.spelling import Speller
-from mlimb_cli.formats.streams import display_name, open_input, split_name, text_lines
+from mlimb_cli.formats.streams import display_name, lines_in, open_input, split_name, text_lines
 from mlimb_cli.formats.writing import Writing
 
 _NUMBER = r"[+-]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:e[+-]?+\d{1,9}+)?+|nan|inf(?:inity)?+)"
@@ -51,7 +52,8 @@ def read(path: str, reading: Reading) -> Dataset:
     with open_input(path, reading.encoding) as file:
         for number, _, line in text_lines(file):
             text, _, comment = (part.strip() for part in line.partition("#"))
-            if not text:
+            # scikit-learn writes a row with no labels and no features as a space.
+            if not text and not (line.rstrip("\r\n") == " " or (sizes and not comment)):
                 comments.extend([" " + comment] if comment and not lines else [])
             elif match := _ROW.fullmatch(text):
                 tags.append(match[1].replace(",", " "))
@@ -64,6 +66,15 @@ def read(path: str, reading: Reading) -> Dataset:
                     "Write label numbers joined by commas, then index:value pairs: 0,3 1:0.5 7:1",
                     line=number,
                 )
+    if sizes:
+        while len(lines) > int(sizes[1]) and not texts[-1].strip():
+            for by_row in (lines, texts, tags, cells):
+                by_row.pop()
+        if len(lines) != int(sizes[1]):
+            raise InputError(
+                f"has {len(lines):,} rows, but its first line says {int(sizes[1]):,}",
+                "Is the file cut short? If rows were added or removed, correct that line.",
+            )
     marks = Marks(comments)
     rows = np.arange(len(lines))
     tag_rows = np.repeat(rows, [len(text.split()) for text in tags])
@@ -93,6 +104,10 @@ def read(path: str, reading: Reading) -> Dataset:
     stale = "Correct it, or delete the `# mlimb` comment lines."
     refuse(tag_rows[tag_columns >= len(names)], "a label number is not among those named", stale)
     refuse(cell_rows[(columns < 0) | (columns >= len(features))], "an index is not declared", stale)
+    if sizes:
+        beyond = "Correct it, or the counts in the first line."
+        refuse(tag_rows[tag_numbers >= int(sizes[3])], "a label number is past the count", beyond)
+        refuse(cell_rows[indices >= int(sizes[2])], "an index is past the count", beyond)
     choices = np.array([len(a.values) if a.kind == "nominal" else 0 for a in features], int)[
         columns
     ]
@@ -115,59 +130,81 @@ def read(path: str, reading: Reading) -> Dataset:
         (*features, *map(label_attribute, names)),
         tuple(range(len(features), len(features) + len(names))),
         {child: parent for child, parent in marks.label_tree().items() if parent is not None},
-        ignored([attribute.name for attribute in features], reading, marks),
         comments=tuple(marks.comments),
     )
     source = LibsvmSource(x, texts, declared="labels" in marks, sized=bool(sizes))
-    return Dataset(display_name(path), schema, labels, source, None, marks.provenance(len(lines)))
+    provenance = marks.provenance(len(lines))
+    if marks.names_rows_by_content:
+        provenance = read_row_marks(marks, map(str.encode, texts))
+    schema = with_roles(schema, reading, marks)
+    return Dataset(
+        display_name(path), schema, labels, source, None, provenance, (), marks.conventions()
+    )
 
 
 def _held(data: Dataset) -> list[int]:
     return [j for j, a in enumerate(data.schema.feature_attributes) if a.kind != "string"]
 
 
-def losses(data: Dataset) -> list[str]:
+def losses(data: Dataset, writing: Writing) -> list[str]:
     if data.labels.unknown_counts.any():
         raise OutputError(
             "LibSVM cannot hold unknown label cells, and would turn them into negatives",
             "Write ARFF, CSV or Parquet instead.",
             data.name,
         )
-    strings = [data.feature_names[j] for j in data.schema.strings]
+    strings = [data.schema.feature_names[j] for j in data.schema.strings]
     return [
         *([f"string attributes, so {listed(strings)} were left out"] if strings else []),
         *(["row weights"] if data.weights is not None else []),
     ]
 
 
+def _own_file(data: Dataset, writing: Writing) -> LibsvmSource | None:
+    return data.source if isinstance(data.source, LibsvmSource) and writing.copy else None
+
+
 def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
-    columns = _held(data)
-    attributes = [data.schema.feature_attributes[j] for j in columns]
-    source = data.source if isinstance(data.source, LibsvmSource) and writing.copies(data) else None
-    # Copied rows keep their own numbering, which only a header that came with them describes.
+    attributes = [data.schema.feature_attributes[j] for j in _held(data)]
+    source = _own_file(data, writing)
+    # A file from elsewhere keeps its own numbering, which no header of ours describes.
     named = source is None or source.declared
     marks = [
         *summary_marks(data, writing.part, named),
         *attribute_marks(attributes if named else []),
-        *row_marks(data),
+        *row_marks(data, lambda some: lines_in(_rows(some, writing))),
     ]
     header = [*(f"#{comment}\n" for comment in data.schema.comments), *(f"# {m}\n" for m in marks)]
+    if source and source.sized:
+        header.append(f"{len(data)} {len(attributes)} {data.labels.width}\n")
     yield 0, "".join(header).encode()
-    if source:
-        sizes = f"{len(data)} {len(columns)} {data.labels.width}\n" if source.sized else ""
-        rows = (source.rows[row] + "\n" for row in data.source_rows().tolist())
-        yield len(data), (sizes + "".join(rows)).encode()
+    yield from _rows(data, writing)
+
+
+def _rows(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
+    columns, source = _held(data), _own_file(data, writing)
+    speller = Speller([Attribute("")] * len(columns), str, str(math.nan))
+    first, numbers = 1, np.arange(data.labels.width)
+    if source and not source.declared:  # Its names are its numbers: x7 and y3.
+        first = int(data.schema.feature_names[0][1:]) if columns else 1
+        numbers = np.array([int(name[1:]) for name in data.label_names])
+
+    def spelt(x: Matrix, y: Array) -> bytes:
+        import pyarrow.compute as pc
+
+        tags = arrow.from_numpy(numbers[entries(y)[1]]).cast(pa.large_string())
+        cells = speller.sparse_rows(pick_columns(x, columns), ":", " ", first=first)
+        lines = arrow.glued(arrow.joined(tags, y.sum(axis=1), ","), " ", cells)
+        # Readers skip a blank line, so a row with no labels and no features spells out one zero.
+        return arrow.as_lines(pc.replace_substring_regex(lines, "^ $", f" {first}:0"))
+
+    if source is None:
+        for span, x in data.blocks():
+            yield x.shape[0], spelt(x, data.labels.present(span))
         return
-    speller = Speller([Attribute(attribute.name) for attribute in attributes], str, str(math.nan))
-    for span, x in data.blocks():
-        yield x.shape[0], _rows(speller, pick_columns(x, columns), data.labels.present(span))
-
-
-def _rows(speller: Speller, x: Matrix, y: Array) -> bytes:
-    import pyarrow.compute as pc
-
-    tags = arrow.from_numpy(entries(y)[1]).cast(pa.large_string())
-    cells = speller.sparse_rows(x, ":", " ", first=1)
-    lines = arrow.glued(arrow.joined(tags, y.sum(axis=1), ","), " ", cells)
-    # Readers skip a blank line, so a row with no labels and no features spells out one zero.
-    return arrow.as_lines(pc.replace_substring_regex(lines, "^ $", " 1:0"))
+    lines = [source.rows[row].encode() for row in data.source_rows().tolist()]
+    if data.edited is not None and len(edited := np.flatnonzero(data.edited)):
+        new = spelt(data.features(edited), data.labels.present(edited)).split(b"\n")
+        for row, line in zip(edited.tolist(), new, strict=False):
+            lines[row] = line
+    yield len(data), b"\n".join([*lines, b""])

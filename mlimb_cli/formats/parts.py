@@ -10,9 +10,9 @@ from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.errors import InputError, OutputError
 from mlimb_cli.formats import FORMATS
 from mlimb_cli.formats.files import format_of, write_dataset
+from mlimb_cli.formats.metadata.companion import hidden_marks_path, read_companion
 from mlimb_cli.formats.metadata.marks import Marks
-from mlimb_cli.formats.metadata.mulan_xml import is_ours
-from mlimb_cli.formats.metadata.sidecar import read_sidecar, sidecar_path
+from mlimb_cli.formats.metadata.mulan_xml import has_sibling, is_ours
 from mlimb_cli.formats.streams import (
     STANDARD,
     Outputs,
@@ -28,9 +28,9 @@ _PART = r"-(fold\d+-)?(train|validation|test)"
 
 def _marks(path: str, format: str) -> Marks:
     if not FORMATS[format].marks:
-        return read_sidecar(path)
+        return read_companion(path)
     if format == "parquet":
-        from mlimb_cli.formats.tables.parquet import marks_of
+        from mlimb_cli.formats.tables.parquet_reader import marks_of
 
         return marks_of(path)
     with open_input(path) as file, closing(text_lines(file)) as lines:
@@ -87,8 +87,13 @@ class PartFolder:
             if path not in paths:
                 os.unlink(path)
                 with suppress(FileNotFoundError):
-                    os.unlink(sidecar_path(path))
-                if os.path.isfile(xml := split_name(path)[0] + ".xml") and is_ours(xml):
-                    os.unlink(xml)
+                    os.unlink(hidden_marks_path(path))
+                for xml in (f"{path}.xml", f"{split_name(path)[0]}.xml"):
+                    if (
+                        os.path.isfile(xml)
+                        and is_ours(xml)
+                        and (xml == f"{path}.xml" or not has_sibling(path))
+                    ):
+                        os.unlink(xml)
                 notes.append(f"removed {path}, a part of an earlier split")
         return list(dict.fromkeys(notes))

@@ -1,4 +1,4 @@
-"""Predictions as text: written by `predict`, and read from any tool by `evaluate --predictions`."""
+"""Predictions as text, as `predict` writes them."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,12 +10,9 @@ from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.dataset import Dataset, MemorySource
 from mlimb_cli.data.labels import Labels
 from mlimb_cli.data.schema import Attribute, Schema, label_attribute
-from mlimb_cli.errors import InputError, counted, listed, shown
 from mlimb_cli.formats.arff.tokens import MISSING, quote
 from mlimb_cli.formats.arff.writer import header
-from mlimb_cli.formats.reading import Reading
-from mlimb_cli.formats.spreadsheet import csv_field, unguarded
-from mlimb_cli.formats.streams import display_name
+from mlimb_cli.formats.spreadsheet import csv_field
 
 _DECIMALS = 6
 
@@ -31,7 +28,7 @@ def identifiers(data: Dataset, name: str) -> Identifiers:
     from mlimb_cli.formats.dates import format_date
 
     values = data.column(name).tolist()
-    attribute = data.schema.feature_attributes[data.feature_names.index(name)]
+    attribute = data.schema.feature_attributes[data.schema.feature_names.index(name)]
 
     def text(value: float) -> str:
         if attribute.kind == "date":
@@ -69,97 +66,50 @@ def _lines(values: Array, prefixes: list[str], ending: str) -> Array:
     return lines
 
 
-def prediction_schema(labels: Sequence[str], scores: bool, ids: Identifiers | None) -> Schema:
-    first = [Attribute(ids.name, "string")] if ids else []
+def prediction_schema(labels: Sequence[str], scores: bool, ids: Sequence[Identifiers]) -> Schema:
+    """Decisions are declared as labels, for Mulan and MEKA alike."""
+    first = [Attribute(column.name, "string") for column in ids]
     attributes = (*first, *map(Attribute if scores else label_attribute, labels))
-    positions = () if scores else tuple(range(len(first), len(attributes)))
-    return Schema("scores" if scores else "predictions", attributes, positions, mulan=False)
+    if scores:
+        return Schema("scores", attributes, (), mulan=False)
+    return Schema("predictions", attributes, tuple(range(len(first), len(attributes))), meka=True)
 
 
 def prediction_chunks(
-    blocks: Iterable[tuple[slice, Array]],
-    labels: Sequence[str],
-    scores: bool,
-    format: str,
-    ids: Identifiers | None,
+    blocks: Iterable[tuple[slice, Array]], schema: Schema, format: str, ids: Sequence[Identifiers]
 ) -> Iterator[bytes]:
     """`format` is csv, tsv, json or arff. Nothing is yielded until the first block exists."""
-    schema = prediction_schema(labels, scores, ids)
+    names = [attribute.name for attribute in schema.attributes]
     delimiter = "\t" if format == "tsv" else ","
-    prefixes, ending = [delimiter if ids or j else "" for j in range(len(labels))], "\n"
+    # What comes before each cell of a line.
+    prefixes, ending = ["", *[delimiter] * (len(names) - 1)], "\n"
     if format == "json":
         head, ending = b"", "}\n"
-        prefixes = [f"{', ' if ids or j else '{'}{json.dumps(n)}: " for j, n in enumerate(labels)]
+        prefixes = [f"{', ' if j else '{'}{json.dumps(name)}: " for j, name in enumerate(names)]
     elif format == "arff":
         nothing = Labels.from_cells(np.zeros((0, len(schema.labels))))
-        head = header(Dataset("", schema, nothing, MemorySource(np.zeros((0, 0)))))
+        head = header(Dataset("", schema, nothing, MemorySource(np.zeros((0, 0))))) + b"@data\n"
     else:
-        head = (delimiter.join(csv_field(a.name) for a in schema.attributes) + "\n").encode()
+        head = (delimiter.join(map(csv_field, names)) + "\n").encode()
 
-    def lead(name: str, text: str | None) -> str:
+    def cell(text: str | None) -> str:
         if format == "json":
-            return json.dumps({name: text})[:-1]
+            return json.dumps(text)
         if format == "arff":
             return MISSING if text is None else quote(text)
         return csv_field(text or "")
 
     for span, values in blocks:
-        lines = _lines(values, prefixes, ending)
+        lines = _lines(values, prefixes[len(ids) :], ending)
         if ids:
-            pairs = zip(ids.texts[span], lines, strict=True)
-            yield head + b"".join(lead(ids.name, t).encode() + line.tobytes() for t, line in pairs)
+            columns = (
+                [prefixes[j] + cell(text) for text in c.texts[span]] for j, c in enumerate(ids)
+            )
+            leads = map("".join, zip(*columns, strict=True))
+            yield head + b"".join(
+                a.encode() + b.tobytes() for a, b in zip(leads, lines, strict=True)
+            )
         else:
             yield head + lines.tobytes()
         head = b""
     yield head
-
-
-def read_predictions(path: str, data: Dataset) -> Array:
-    """0/1 cells for the labels of `data`: by name, or by position if the file has no header."""
-    from mlimb_cli.formats.tables.columns import distinct_texts
-    from mlimb_cli.formats.tables.csv_cells import CsvFile
-    from mlimb_cli.formats.truth import truth
-
-    names = data.label_names
-    try:
-        file = CsvFile(path, Reading())
-        headless = file.names != names and None not in map(truth, file.names)
-        if headless and len(file.names) == len(names):
-            columns = file.table.columns
-        elif absent := [name for name in names if name not in file.places]:
-            raise InputError(
-                f"has no column for the labels {listed(absent)}",
-                "Give a CSV file whose header names the labels.",
-            )
-        else:
-            headless, columns = False, [file.table[file.places[name]] for name in names]
-        decisions = np.zeros((file.table.num_rows + headless, len(names)), bool)
-        for j, column in enumerate(columns):
-            texts, at = distinct_texts(column.combine_chunks())
-            meanings = [truth(text) for text in texts]
-            if None in meanings:
-                wrong = meanings.index(None)
-                raise InputError(
-                    f"{shown(names[j])} has the value {shown(texts[wrong])}, which is not 0 or 1",
-                    "Give decisions, not scores: run `mlimb predict` without --scores.",
-                    line=file.lines()[int((at == wrong).argmax())],
-                )
-            decisions[int(headless) :, j] = np.array(meanings, bool)[at]
-        if headless:
-            decisions[0] = list(map(truth, file.names))
-        if file.names[0] in data.feature_names:
-            theirs = [unguarded(text.strip()) for text in file.table[0].to_pylist()]
-            ours = [text or "" for text in identifiers(data, file.names[0]).texts]
-            if theirs != ours and sorted(theirs) == sorted(ours):
-                raise InputError(
-                    f"by {shown(file.names[0])}, its rows are in another order than in {data.name}",
-                    "Sort both files alike.",
-                )
-        if len(decisions) != len(data):
-            raise InputError(
-                f"has {counted(len(decisions), 'row')}, but {data.name} has {len(data):,}",
-                "Give one row of predictions for each row of data, in the same order.",
-            )
-    except InputError as error:
-        raise error.at(display_name(path)) from None
-    return decisions

@@ -1,37 +1,45 @@
 """What a user can say about how to read a file."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from mlimb_cli.data.conventions import Conventions
+    from mlimb_cli.data.conventions import Precedent
 
 
 @dataclass(frozen=True)
 class Reading:
-    """Each field is the command-line option of the same name."""
+    """Down to `group`, each field is the command-line option of the same name."""
 
     xml: str | None = None
     labels: int | None = None
     label_names: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
     encoding: str = "utf-8"
     input_format: str | None = None
     # For tables.
-    tags: str | None = None
+    tags: tuple[str, ...] = ()
     tag_separator: str | None = None
+    item: str | None = None
+    blank_label: str | None = None
+    exact_text: bool = False
     delimiter: str | None = None
     decimal: str | None = None
     dates: str | None = None
     header_line: int | None = None
     missing: tuple[str, ...] = ()
     nominal: tuple[str, ...] = ()
-    # A model's labels, which need no declaration. `unlabelled` lets the file lack them.
-    expected: tuple[str, ...] = ()
-    expected_tags: str | None = None
+    group: str | None = None
+
+    # What a model was trained on. Its labels need no declaration, and `unlabelled` lets the file
+    # lack them.
+    like: "Precedent | None" = None
     unlabelled: bool = False
     # The features will not be used, so a table need not read them.
     labels_only: bool = False
+    # Something will learn from the features, so look for identifiers among them.
+    for_learning: bool = True
     # Above 0: check every cell at once, and report up to this many faults.
     most_faults: int = 0
 
@@ -39,12 +47,7 @@ class Reading:
     def names_labels(self) -> bool:
         return bool(self.xml or self.labels or self.label_names)
 
-    def for_model(self, labels: tuple[str, ...], conventions: "Conventions") -> "Reading":
-        """Read as the model's training table was read, where the user does not say otherwise."""
-        return replace(
-            self,
-            expected=labels,
-            expected_tags=conventions.tags,
-            missing=self.missing or conventions.missing,
-            dates=self.dates or conventions.dates,
-        )
+    @property
+    def expected(self) -> tuple[str, ...]:
+        """A model's labels."""
+        return self.like.labels if self.like else ()

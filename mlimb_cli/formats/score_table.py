@@ -3,12 +3,13 @@
 import numpy as np
 
 from mlimb_cli.core.matrices import Array
+from mlimb_cli.data.conventions import Conventions
 from mlimb_cli.errors import InputError, shown
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import display_name
 from mlimb_cli.formats.tables.columns import RowError
 from mlimb_cli.formats.tables.csv_cells import CsvFile
-from mlimb_cli.formats.tables.csv_types import Typer
+from mlimb_cli.formats.tables.typer import Typer
 
 _SHAPE = "Give a row for each case: its name, then one number for each method."
 _MOST_METHODS = 200
@@ -16,10 +17,11 @@ _MOST_METHODS = 200
 
 def _table(file: CsvFile, reading: Reading) -> tuple[list[str], Array]:
     table = file.select(list(file.places))
-    typer, first = Typer(table, file.delimiter, reading), table.column_names[0]
+    first, conventions = table.column_names[0], Conventions(missing=reading.missing)
+    typer = Typer(table, file.delimiter, conventions, reading.decimal, ignored=[first])
     columns = {}
-    for name in table.column_names:
-        attribute, values = typer.feature(name, table[name].combine_chunks(), ignored=name == first)
+    for attribute, values, _ in typer.features():
+        name = attribute.name
         # The first column names the cases, unless it holds fractions like the others.
         if name == first and attribute.kind != "numeric":
             continue

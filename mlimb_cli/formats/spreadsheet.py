@@ -11,10 +11,13 @@ def _is_formula(text: str) -> bool:
     return bool(_FORMULA.match(text)) and not _NUMBER.fullmatch(text)
 
 
-def csv_field(text: str, delimiter: str = ",") -> str:
+def guarded(text: str) -> str:
     """Spreadsheets take a leading apostrophe to mean that the rest is text."""
-    if _is_formula(text):
-        text = "'" + text
+    return "'" + text if _is_formula(text) else text
+
+
+def csv_field(text: str, delimiter: str = ",") -> str:
+    text = guarded(text)
     # A spreadsheet may split at a semicolon or a tab whatever the delimiter is.
     if re.search(r'[",;\t\r\n]', text) or delimiter in text:
         return '"' + text.replace('"', '""') + '"'

@@ -3,6 +3,7 @@
 import codecs
 import io
 import os
+import re
 import stat
 import sys
 from collections.abc import Generator, Iterable, Iterator
@@ -24,12 +25,22 @@ def split_name(path: str) -> tuple[str, str, str]:
     stem, compression = os.path.splitext(path)
     if compression.lower() not in _COMPRESSORS:
         stem, compression = path, ""
+    # pandas' examples name a file so when its pages are compressed, and not the file itself.
+    stem = re.sub(r"(?i)(?<=\.parquet)\.(?:gzip|snappy|zstd|brotli|lz4)$", "", stem).rstrip(os.sep)
     stem, suffix = os.path.splitext(stem)
     return stem, suffix.lower(), compression.lower()
 
 
 def display_name(path: str) -> str:
     return "standard input" if path == STANDARD else path
+
+
+def is_text_encoding(name: str) -> bool:
+    try:
+        "".encode(name), b"a".decode(name, "ignore")
+    except (LookupError, ValueError):
+        return False
+    return True
 
 
 def undecodable(encoding: str = "UTF-8") -> InputError:
@@ -48,6 +59,8 @@ def open_input(path: str, encoding: str | None = "utf-8") -> BinaryIO:
     recode = encoding is not None and codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig")
     compressor = _COMPRESSORS.get(split_name(path)[2])
     with ExitStack() as opened:
+        if path == STANDARD and sys.stdin is None:
+            raise InputError("is closed", "Name a file.", display_name(path))
         try:
             file = sys.stdin.buffer if path == STANDARD else opened.enter_context(open(path, "rb"))
         except OSError as error:
@@ -154,7 +167,7 @@ def check_output(path: str, inputs: Iterable[str | None] = ()) -> None:
     if not os.access(folder, os.W_OK) or (exists and not os.access(path, os.W_OK)):
         raise OutputError("cannot be written: it is read-only", "Write somewhere else.", path)
     for source in filter(None, inputs if exists else ()):
-        with suppress(OSError):
+        with suppress(OSError, AttributeError):  # Standard input may be closed.
             status = os.fstat(sys.stdin.fileno()) if source == STANDARD else os.stat(source)
             if os.path.samestat(status, os.stat(path)):
                 raise OutputError("is an input of this command", "Choose another name.", path)
@@ -186,6 +199,10 @@ class Outputs:
             for temporary, _ in self._pending:
                 with suppress(OSError):
                     os.unlink(temporary)
+
+    def publish_last(self, path: str) -> None:
+        """Make sees a data file only once what belongs beside it is there."""
+        self._pending.sort(key=lambda pending: pending[1] == os.path.realpath(path))
 
     def written_so_far(self, path: str) -> str:
         """Where the bytes meant for `path` are until the block ends."""
@@ -255,3 +272,9 @@ def open_output(path: str, whole: bool = False) -> Iterator[BinaryIO]:
     """One atomic file."""
     with Outputs(whole) as outputs, outputs.open(path) as file:
         yield file
+
+
+def lines_in(chunks: Iterable[tuple[int, bytes]]) -> Iterator[bytes]:
+    """The lines of a writer's chunks, each of which ends in LF."""
+    for _, chunk in chunks:
+        yield from chunk.split(b"\n")[:-1]

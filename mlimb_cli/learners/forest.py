@@ -1,6 +1,6 @@
 """Extremely randomised trees (Geurts, Ernst and Wehenkel 2006) on all labels at once.
 
-Each tree leaves out a third of the units, which gives out-of-bag scores at no further cost.
+Each tree leaves out a third of the groups, which gives out-of-bag scores at no further cost.
 """
 
 from dataclasses import dataclass
@@ -56,7 +56,7 @@ class Forest(Regressor):
 
         def grow_tree(number: int) -> tuple[Trees, Array, Array]:
             turn, place = divmod(number, _TREES_PER_ROUND)
-            dealt = task.rng(turn).permutation(holdout.size) % _TREES_PER_ROUND
+            dealt = holdout.shuffled_groups(task.rng(turn)) % _TREES_PER_ROUND
             out_of_bag = (dealt == place) & holdout.observed
             bag = holdout.trainable(out_of_bag)
             if not bag.any():

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlimb_cli.core.matrices import Array, Matrix, csr, row_hashes
-from mlimb_cli.data.labels import UNKNOWN
+from mlimb_cli.core.hashing import fingerprints
+from mlimb_cli.core.matrices import Array, Matrix, csr
+from mlimb_cli.data.labels import UNKNOWN, Labels
 from mlimb_cli.data.provenance import Provenance
-from mlimb_cli.data.repeats import distinct_in_order, repeats_are_chance
-
-_RECURRING = 10  # This many equal rows are a feature of the data, like empty documents.
+from mlimb_cli.data.repeats import RECURRING, distinct_in_order, recurring_rows, repeats_are_chance
 
 
 class Holdout:
@@ -22,39 +21,51 @@ class Holdout:
     first : Each unit's first row.
     members : Units by rows, holding each row's weight.
     observed : The units with a row that no resampler added. Only these are scored.
-    children : Units by units; non-zero at [g, h] if h was made from g, and so must leave with it.
+    group : Each unit's group, numbered from 0. Without groups, each unit is one.
+    leaving : Groups by units; non-zero for the group's own units, and for those made from them.
     y : What held-out scores are judged against: UNKNOWN wherever a row was added.
     recurring : The rows whose features are so common that new rows will have them too.
     """
 
-    def __init__(self, z: Matrix, y: Array, weights: Array, provenance: Provenance) -> None:
+    def __init__(
+        self, z: Matrix, y: Array, weights: Array, provenance: Provenance, groups: Array | None
+    ) -> None:
         rows = len(y)
         # A subtask may have only added rows, which must then stand in for observed ones.
-        if provenance.added is not None and provenance.added.all():
+        if provenance.added_rows(rows).all():
             provenance = replace(provenance, added=None)
-        added = np.zeros(rows, bool) if provenance.added is None else provenance.added
+        added = provenance.added_rows(rows)
 
-        self.first, self.unit = distinct_in_order(row_hashes(z.astype(np.float32)))
-        self.recurring = np.bincount(self.unit, ~added)[self.unit] >= _RECURRING
+        self.first, self.unit = distinct_in_order(fingerprints(z.astype(np.float32)))
+        self.recurring = np.bincount(self.unit, ~added)[self.unit] >= RECURRING
         has_repeats = len(self.first) < (~added).sum()
-        if has_repeats and repeats_are_chance(z, self.first):
+        if has_repeats and repeats_are_chance(z[self.first], rows):
             # New rows will repeat these too, so holding out all repeats would understate the model.
             self.first, self.unit = distinct_in_order(provenance.originals(rows))
         elif self.recurring.any():
-            self.recurring &= self._in_units_that_disagree(y, added)
+            self.recurring &= recurring_rows(self.first[self.unit], Labels.from_cells(y), ~added)
 
         self.size = len(self.first)
         self.members = csr((weights, (self.unit, np.arange(rows))), (self.size, rows))
         self.observed = np.bincount(self.unit, ~added, self.size) > 0
-        self.children = self._children(provenance)
         self.y = _observed_labels(y, provenance, added)
 
-    def _in_units_that_disagree(self, y: Array, added: Array) -> Array:
-        """Copies agree in their labels, so equal rows that do not are no copies."""
-        differs = (y != y[self.first[self.unit]]).any(axis=1) & ~added
-        return np.bincount(self.unit, differs)[self.unit] > 0
+        self.group = np.arange(self.size)
+        if groups is not None and len(np.unique(groups[~added])) > 1:
+            self.group = distinct_in_order(groups[self.first])[1]
+            # The final model has seen these rows' groups, and new rows come from others.
+            self.recurring &= self._in_many_groups(groups)
+        self._in_group = csr((np.ones(self.size), (self.group, np.arange(self.size))))
+        self.leaving = self._in_group + self._in_group @ self._children(provenance)
+
+    def _in_many_groups(self, groups: Array) -> Array:
+        """The rows whose features recur in group after group, and not just within one."""
+        keys = self.unit.astype(np.int64) * (groups.max() + 1) + groups
+        units = np.unique(keys) // (groups.max() + 1)
+        return np.bincount(units, minlength=self.size)[self.unit] >= RECURRING
 
     def _children(self, provenance: Provenance) -> Matrix:
+        """Units by units; non-zero at [g, h] if h was made from g."""
         if provenance.parents is None:
             return csr((self.size, self.size))
         child, parent = (self.unit[rows] for rows in provenance.parents.nonzero())
@@ -63,20 +74,26 @@ class Holdout:
 
     def trainable(self, held_out: Array) -> Array:
         """The units that a model may learn from if it is to score the `held_out` ones. Masks."""
-        return ~held_out & (held_out @ self.children == 0)
+        held_groups = self._in_group @ held_out > 0
+        return held_groups @ self.leaving == 0
 
     def training_rows(self, held_out: Array) -> Array:
         """The rows of those units."""
         return np.flatnonzero(self.trainable(held_out)[self.unit])
 
+    def shuffled_groups(self, rng: np.random.Generator) -> Array:
+        """For each unit, its group's place in a random order."""
+        return rng.permutation(self._in_group.shape[0])[self.group]
+
     def folds(self, count: int, rng: np.random.Generator) -> list[Array]:
-        """Masks that divide the observed units, with the positives of rare targets spread out."""
-        positive = self.members @ (self.y == 1) > 0
+        """Masks that divide the observed units by group, and spread rare positives out."""
+        positive = self._in_group @ (self.members @ (self.y == 1)) > 0
+        observed = self._in_group @ self.observed > 0
         rarity = np.argsort(np.argsort(positive.sum(axis=0)))
         rarest_target = np.where(positive, rarity, len(rarity)).min(axis=1)
-        # Sorted by their rarest target, the units are dealt out like cards.
-        order = np.lexsort((rng.random(self.size), rarest_target, ~self.observed))
-        fold = np.where(self.observed, np.argsort(order) % count, -1)
+        # Sorted by their rarest target, the groups are dealt out like cards.
+        order = np.lexsort((rng.random(len(observed)), rarest_target, ~observed))
+        fold = np.where(self.observed, (np.argsort(order) % count)[self.group], -1)
         return [fold == k for k in range(count) if (fold == k).any()]
 
 

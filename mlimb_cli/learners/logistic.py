@@ -4,7 +4,7 @@ import threading
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -54,17 +54,29 @@ class Logistic(Learner):
         return fit_each(fit_batch, list(spans(len(visible), 1, self.targets_at_once)))
 
 
-def _fit_l1(z: Matrix, targets: Array, weights: Array, strength: float, seed: int) -> Linear:
-    """One liblinear fit for each column of `targets`."""
+def _l1_model(strength: float, seed: int) -> Any:
     from sklearn import __version__
-    from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
-    model = LogisticRegression(C=1 / strength, solver="liblinear", random_state=seed)
-    if tuple(map(int, __version__.split(".")[:2])) >= (1, 8):
-        model.set_params(l1_ratio=1)
-    else:
-        model.set_params(penalty="l1")
+    version = tuple(map(int, __version__.split(".")[:2]))
+    if version >= (1, 10):  # It deprecates C and liblinear.
+        return LogisticRegression(alpha=strength, l1_ratio=1, random_state=seed)
+    penalty = {"l1_ratio": 1} if version >= (1, 8) else {"penalty": "l1"}
+    # liblinear penalises the intercept too. Scaled so, that costs it no more than one row does.
+    return LogisticRegression(
+        C=1 / strength,
+        solver="liblinear",
+        intercept_scaling=max(1, strength),
+        random_state=seed,
+        **penalty,
+    )
+
+
+def _fit_l1(z: Matrix, targets: Array, weights: Array, strength: float, seed: int) -> Linear:
+    """One scikit-learn fit for each column of `targets`."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    model = _l1_model(strength, seed)
     slopes, bias = np.zeros((z.shape[1], targets.shape[1]), np.float32), np.zeros(targets.shape[1])
     for j, (target, weight) in enumerate(zip(targets.T, weights.T, strict=True)):
         rows = np.flatnonzero(weight)

@@ -22,6 +22,7 @@ class Task:
     weights : Of the rows, all above 0.
     provenance : Which rows a resampler added, and from which.
     stream : Names a random stream, so that results do not depend on which thread runs the task.
+    groups : A number from 0 for each row. Rows with equal numbers are held out together.
     """
 
     z: Matrix
@@ -29,6 +30,7 @@ class Task:
     weights: Array
     provenance: Provenance
     stream: tuple[int, ...]
+    groups: Array | None = None
 
     def rng(self, *path: int) -> np.random.Generator:
         """A generator that depends on the task and on `path` alone."""
@@ -43,7 +45,8 @@ class Task:
         stream = (*self.stream, number + 1)
         if rows is None or len(rows) == len(self.y):
             return replace(self, y=y, stream=stream)
-        return Task(self.z[rows], y, self.weights[rows], self.provenance.take(rows), stream)
+        groups = None if self.groups is None else self.groups[rows]
+        return Task(self.z[rows], y, self.weights[rows], self.provenance.take(rows), stream, groups)
 
     def class_totals(self, y: Array | None = None) -> tuple[Array, Array]:
         """For each target, the total weight of its positives and of its negatives."""
@@ -54,4 +57,4 @@ class Task:
 
     @cached_property
     def holdout(self) -> Holdout:
-        return Holdout(self.z, self.y, self.weights, self.provenance)
+        return Holdout(self.z, self.y, self.weights, self.provenance, self.groups)

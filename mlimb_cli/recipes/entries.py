@@ -20,6 +20,7 @@ class Method(NamedTuple):
     variants : An option such as `base`, and the entry that each of its values picks. That entry
         adds its own options and decides the scaling.
     deletes : For a resampler: it deletes rows, so its `percent` must be below 100.
+    labels_only : For a resampler: it never looks at the features.
     blended : For a learner: the default scorer includes it.
     """
 
@@ -29,6 +30,7 @@ class Method(NamedTuple):
     scaling: str = "standard"
     variants: "tuple[Option, Mapping[str, Method]] | None" = None
     deletes: bool = False
+    labels_only: bool = False
     blended: bool = False
 
     def module(self) -> ModuleType:

@@ -7,19 +7,28 @@ from mlimb_cli.recipes.entries import Method
 _CAP = o.PERCENT.with_default(50)
 
 RESAMPLERS = {
-    "ml-ros": Method("resampling.by_label:ml_ros", "copy rows of minority labels", (o.PERCENT,)),
+    "ml-ros": Method(
+        "resampling.by_label:ml_ros", "copy rows of minority labels", (o.PERCENT,), labels_only=True
+    ),
     "ml-rus": Method(
         "resampling.by_label:ml_rus",
         "delete rows without minority labels",
         (o.PERCENT,),
         deletes=True,
+        labels_only=True,
     ),
-    "lp-ros": Method("resampling.by_labelset:lp_ros", "copy rows of rare labelsets", (o.PERCENT,)),
+    "lp-ros": Method(
+        "resampling.by_labelset:lp_ros",
+        "copy rows of rare labelsets",
+        (o.PERCENT,),
+        labels_only=True,
+    ),
     "lp-rus": Method(
         "resampling.by_labelset:lp_rus",
         "delete rows of common labelsets",
         (o.PERCENT,),
         deletes=True,
+        labels_only=True,
     ),
     "mlsmote": Method(
         "resampling.mlsmote:mlsmote",
@@ -27,7 +36,9 @@ RESAMPLERS = {
         (o.PERCENT.with_default(None, "no limit"), o.NEIGHBORS, o.STRATEGY),
     ),
     "remedial": Method(
-        "resampling.remedial:remedial", "split rows that mix minority and majority labels"
+        "resampling.remedial:remedial",
+        "split rows that mix minority and majority labels",
+        labels_only=True,
     ),
     "mlsol": Method(
         "resampling.local:mlsol",

@@ -86,7 +86,10 @@ def mlsmote(
         bases.append(base)
         xs.append(interpolate(data, np.column_stack([base, partner, near]), rng, _commonest))
         ys.append(_voted(data, voters, strategy))
-        parents.append(np.pad(voters, ((0, 0), (0, neighbors - near.shape[1])), mode="edge"))
+        # A row that is held out takes its children along. If those included every row whose labels
+        # it voted on, it would leave a hole among the positives, and score worse than a new row.
+        lineage = voters if data.nominal else np.column_stack([base, partner])
+        parents.append(np.pad(lineage, ((0, 0), (0, neighbors + 1 - lineage.shape[1])), "edge"))
     if not bases:
         return Plan(asked)
     return Plan(

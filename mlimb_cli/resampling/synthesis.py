@@ -24,7 +24,7 @@ TOO_FEW_ROWS = "a single row has no neighbours"
 
 def neighbour_space(data: Dataset) -> tuple[Preparation, Matrix]:
     x = data.usable_features()
-    preparation = fit_preparation(x, data.schema.usable_attributes, "range")
+    preparation = fit_preparation(x, data.schema.usable_attributes, "range", plain=True)
     return preparation, preparation.transform(x)
 
 

@@ -7,13 +7,17 @@ from mlimb_cli.classifiers import chain, clr, dmbrc, fitted, homer, knn, powerse
 from mlimb_cli.core.storable import Storable
 from mlimb_cli.data.conventions import Conventions
 from mlimb_cli.features.preparation import Preparation
+from mlimb_cli.features.tails import Warp
 from mlimb_cli.learners import scorers
+from mlimb_cli.training.familiarity import TrainingRows
 from mlimb_cli.training.model import Model
 
 KINDS: dict[str, type[Storable]] = {
     "model": Model,
     "conventions": Conventions,
     "preparation": Preparation,
+    "warp": Warp,
+    "training rows": TrainingRows,
     # Scorers.
     "linear": scorers.Linear,
     "kernel": scorers.Kernel,

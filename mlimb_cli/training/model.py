@@ -1,6 +1,5 @@
 """A trained model: the attributes that it expects, its preparation, and its classifier."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,12 +7,12 @@ import numpy as np
 from mlimb_cli.classifiers.fitted import FittedClassifier
 from mlimb_cli.core import host, parallel
 from mlimb_cli.core.matrices import Array, Matrix, row_width, spans
-from mlimb_cli.core.storable import Storable, require
-from mlimb_cli.data.alignment import Alignment
-from mlimb_cli.data.conventions import Conventions
+from mlimb_cli.core.storable import IndexGrid, Storable, require, within
+from mlimb_cli.data.conventions import Conventions, Precedent
 from mlimb_cli.data.schema import Attribute
 from mlimb_cli.features.encoding import level_counts
 from mlimb_cli.features.preparation import Preparation
+from mlimb_cli.training.familiarity import TrainingRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +25,20 @@ class Model(Storable):
     preparation: Preparation
     classifier: FittedClassifier
     conventions: Conventions = field(default_factory=Conventions)
+    training_rows: TrainingRows | None = None
+    ancestry: IndexGrid | None = None  # Pairs of a child label and its parent, deepest first.
+
+    @property
+    def precedent(self) -> Precedent:
+        return Precedent(self.features, self.labels, self.conventions)
 
     def check(self, inputs: int) -> int:
         require(self.features, self.labels, len(set(self.labels)) == len(self.labels))
-        require(self.conventions.dates in (None, "day-first", "month-first"))
+        require(
+            self.conventions.sound, self.training_rows is None or self.training_rows.check(inputs)
+        )
+        if self.ancestry is not None:
+            require(self.ancestry.shape[1] == 2, within(self.ancestry, len(self.labels)))
         require(np.array_equal(self.preparation.levels, level_counts(self.features)))
         require(self.classifier.check(self.preparation.check(inputs)) == len(self.labels))
         return len(self.labels)
@@ -46,13 +55,7 @@ class Model(Storable):
         with host.serial_blas:
             for span, found in zip(blocks, parallel.imap(predict_span, blocks), strict=True):
                 decisions[span], scores[span] = found
+        for child, parent in () if self.ancestry is None else self.ancestry:
+            orphaned = decisions[:, child] & ~decisions[:, parent]
+            decisions[orphaned, parent], scores[orphaned, parent] = True, scores[orphaned, child]
         return decisions, scores
-
-    def predict_blocks(self, alignment: Alignment) -> Iterator[tuple[slice, Array, Array]]:
-        """A data set of any size, block by block: its span, the decisions and the scores."""
-
-        def predict_block(block: tuple[slice, Matrix]) -> tuple[slice, Array, Array]:
-            span, x = block
-            return span, *self.predict(x)
-
-        return parallel.imap(predict_block, alignment.blocks(), most=4, ahead=1)

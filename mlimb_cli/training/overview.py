@@ -2,16 +2,24 @@
 
 from typing import Any
 
+import numpy as np
+
 from mlimb_cli.classifiers.dmbrc import Minimax
+from mlimb_cli.classifiers.powerset import Powerset
 from mlimb_cli.data.dataset import Dataset
-from mlimb_cli.data.labels import has_both_classes
+from mlimb_cli.data.labels import UNKNOWN, has_both_classes
 from mlimb_cli.measures.verdict import FEW_POSITIVES
-from mlimb_cli.training.model import Model
-from mlimb_cli.training.resampler_steps import Outcome
+from mlimb_cli.training.fitting import Trained
 
 
-def training_summary(data: Dataset, model: Model, outcomes: list[Outcome]) -> dict[str, Any]:
+def training_summary(data: Dataset, trained: Trained) -> dict[str, Any]:
     """`data` is the input, before any resampling."""
+    model, fitted, outcomes, _ = trained
+    rows, schema = len(fitted), fitted.schema
+    if isinstance(model.classifier, Powerset) and len(model.classifier.bounds) == 2:
+        # Label powerset learns from whole labelsets, if there are any.
+        rows = int((fitted.Y != UNKNOWN).all(axis=1).sum()) or rows
+    usable = set(schema.usable)
     counts, classifier = data.labels.counts, model.classifier
     constant = ~has_both_classes(counts, data.labels.negative_counts)
     columns = {"positives": counts}
@@ -26,12 +34,15 @@ def training_summary(data: Dataset, model: Model, outcomes: list[Outcome]) -> di
     return {
         "file": data.name,
         "method": model.method,
-        "rows": len(data) + sum(outcome.added - outcome.deleted for outcome in outcomes),
+        "rows": rows,
         "features": len(model.features),
         "labels": len(model.labels),
         "held_out": isinstance(classifier, Minimax) and classifier.held_out,
         "resampling": outcomes,
-        "left_out": [data.feature_names[j] for j in data.schema.strings],
+        "left_out": [name for j, name in enumerate(schema.feature_names) if j not in usable],
+        "group": schema.group,
+        "heavy_tailed": [model.features[w.column].name for w in model.preparation.warps],
+        "words": int(np.count_nonzero(model.preparation.idf)),
         "constant": [name for name, flag in zip(model.labels, constant, strict=True) if flag],
         "few_positives": [name for name, flag in zip(model.labels, few, strict=True) if flag],
         "per_label": [

@@ -17,7 +17,9 @@ Manifest = dict[str, Any]
 def _from_format_1(manifest: Manifest) -> Manifest:
     """The model's fields were at the top, and its classifier was called its rule."""
     model = {key: manifest[key] for key in ("method", "features", "labels", "preparation")}
-    conventions = {"kind": "conventions", **manifest["conventions"]}
+    # It had one column of tags at most, and told spellings apart.
+    conventions = {"kind": "conventions", **manifest["conventions"], "exact_text": True}
+    conventions["tags"] = [conventions["tags"]] if conventions.get("tags") else []
     model |= {"kind": "model", "classifier": manifest["rule"], "conventions": conventions}
     return {"model": model}
 

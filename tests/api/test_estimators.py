@@ -6,7 +6,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 from support import frame_of, generated, same
 
 import mlimb_cli as m
-from mlimb_cli.api import classifiers, functions, predictor, resamplers, selection
+from mlimb_cli.api import classifiers, functions, loading, predictor, resamplers, selection
 from mlimb_cli.recipes.methods import MODELS, RESAMPLERS
 
 SAMPLERS = [getattr(m, name) for name in resamplers.__all__ if name != "Resampler"]
@@ -14,7 +14,7 @@ CLASSIFIERS = [getattr(m, name) for name in classifiers.__all__ if name != "Clas
 
 
 def test_exports_match_their_modules_and_are_documented():
-    modules = classifiers, functions, predictor, resamplers, selection
+    modules = classifiers, functions, loading, predictor, resamplers, selection
     assert m.__all__ == sorted(name for module in modules for name in module.__all__)
     assert all(getattr(m, name).__doc__ for name in m.__all__)
 
@@ -112,4 +112,11 @@ def test_named_labels_are_never_compared_by_position():
     backwards = labels[labels.columns[::-1]]
     assert m.evaluate(labels, backwards).metrics["hamming"] == 0
     model, test = m.BinaryRelevance().fit(frame, labels), m.as_dataset(frame, backwards)
-    same(model.predict(test), model.predict(frame)[:, ::-1])
+    with pytest.warns(UserWarning, match="follow the model's label_names"):
+        predictions, scores = model.predict(test), model.predict_proba(test)
+    same(predictions, model.predict(frame))
+    expected = m.evaluate(labels, model.predict(frame), model.predict_proba(frame)).metrics
+    found = m.evaluate(test, predictions, scores).metrics
+    for key in ("hamming", "macro_f1", "macro_auc"):
+        assert found[key] == pytest.approx(expected[key])
+    assert m.psi_scorer(model, frame, backwards) == pytest.approx(-expected["psi"])

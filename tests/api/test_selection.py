@@ -55,6 +55,6 @@ def test_the_api_and_the_commands_agree():
     model.save("api.mlimb")
     mlimb("train", MACHINES, "-o", "cli.mlimb", "--resample", "ml-ros")
     same(m.load_model("cli.mlimb").predict(data.X), pickle.loads(pickle.dumps(model)).predict(data))
-    assert result("evaluate", MACHINES, "--trained", "api.mlimb")["metrics"]["psi"] == m.psi_score(
-        data, model.predict(data)
-    )
+    assert result("evaluate", MACHINES, "--trained", "api.mlimb", "--allow-seen")["metrics"][
+        "psi"
+    ] == m.psi_score(data, model.predict(data))

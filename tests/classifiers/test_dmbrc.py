@@ -12,7 +12,6 @@ from support import (
     resampled,
     result,
     trained,
-    write,
 )
 
 from mlimb_cli import as_dataset, evaluate
@@ -105,9 +104,6 @@ def test_a_resampled_file_trains_like_resampling_in_memory():
         == result("train", MACHINES, "-o", "b", "--resample", "mlsmote")["per_label"]
     )
     assert from_file["held_out"] and from_file["per_label"][-1]["positives"] == 27
-    with open("r.arff") as file:
-        write("edited.arff", "".join(file.readlines()[:-1]))
-    assert "resample it again" in mlimb("train", "edited.arff", "-o", "c", status=1).err
 
 
 @pytest.mark.real_data

@@ -46,7 +46,6 @@ def test_attributes_match_by_name_and_values_by_text(model):
         (("x numeric", "z numeric"), ["'x'", "'z'"]),
         (("b {0,1}", "bee {0,1}"), ["'b'"]),
         (("x numeric", "x date yyyy"), []),
-        (("q", "new"), ["'c'", "'new'"]),
     ],
 )
 def test_a_mismatch_names_what_differs(model, change, words):

@@ -189,3 +189,22 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(case):
         *command.get(name, ["measure"]), name, status=1, **capped(resource.RLIMIT_DATA, 2 << 30)
     )
     assert words in done.err and name in done.err and len(done.err) < 300
+
+
+@pytest.mark.parametrize("format", ["table", "json"])
+def test_a_closed_pipe_changes_no_verdict(format):
+    with started("measure", MACHINES, "--require", "rows<1", "--format", format) as process:
+        process.stdout.close()
+        assert (b"is required" in process.stderr.read(), process.wait()) == (True, 3)
+
+
+@pytest.mark.parametrize(("descriptor", "file"), [(0, "-"), (1, MACHINES)])
+def test_closed_standard_streams(descriptor, file):
+    done = mlimb("measure", file, status=1, preexec_fn=lambda: os.close(descriptor))
+    assert "is closed" in done.err
+
+
+def test_one_bad_file_hides_no_other():
+    done = mlimb("measure", MACHINES, "absent.arff", TICKETS, "--format", "json", status=1)
+    assert len(done.out.splitlines()) == 2
+    assert "absent.arff" in done.err

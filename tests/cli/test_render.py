@@ -169,3 +169,9 @@ def test_the_report_in_a_browser(awkward, tmp_path):
     # Only the figures reach this far down, so colour there means that the browser drew them.
     pixels = matplotlib.image.imread("shot.png")[900:, :, :3]
     assert (np.ptp(pixels, axis=2) > 0.3).mean() > 0.02
+
+
+def test_csv_summaries_are_utf8_without_control_characters():
+    write("t.arff", "@relation 't: -C 1'\n@attribute '風\\033[2J' {0,1}\n@data\n1\n")
+    words = "measure", "t.arff", "--per-label", "--format", "csv"
+    assert r"風\x1b[2J" in mlimb(*words, env={"PYTHONIOENCODING": "cp1252"}).out

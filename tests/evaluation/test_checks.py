@@ -59,7 +59,9 @@ def test_identifiers_leaks_and_hierarchy():
     write("t.xml", '<labels><label name="a"><label name="b"/></label></labels>')
     found = warnings("t.arff")
     assert (
-        "identifiers: 'id';" in found and "'copy' = 'a'" in found and "violated in 2 rows" in found
+        "identifiers are left out: 'id';" in found
+        and "'copy' = 'a'" in found
+        and "violated in 2 rows" in found
     )
     assert "identifiers" not in warnings("t.arff", "--ignore", "id")
 

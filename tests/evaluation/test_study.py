@@ -27,7 +27,7 @@ from support import (
 
 from mlimb_cli.evaluation import engine
 from mlimb_cli.evaluation.comparison import compare
-from mlimb_cli.evaluation.folds import Splitting
+from mlimb_cli.evaluation.folds import Divider, Splitting
 from mlimb_cli.evaluation.results_folder import ResultsFolder
 from mlimb_cli.evaluation.study import Study
 from mlimb_cli.recipes.specs import recipe
@@ -37,7 +37,11 @@ from mlimb_cli.recipes.suites import SUITES
 def study(specs, datasets=None):
     methods = specs if isinstance(specs, dict) else {spec: spec for spec in specs}
     recipes = {name: recipe(spec) for name, spec in methods.items()}
-    return Study(datasets or [generated()], recipes, Splitting(cv=3), ResultsFolder(None))
+    return Study(
+        [Divider(data, Splitting(cv=3)) for data in datasets or [generated()]],
+        recipes,
+        ResultsFolder(None),
+    )
 
 
 def test_a_study_equals_cross_validation_and_shares_resamples():
@@ -177,7 +181,7 @@ def cluster(tmp_path):
         with Client(scheduler_file=str(folder / "scheduler.json"), timeout=120) as client:
             client.wait_for_workers(2, timeout=120)
             address = client.scheduler.address
-        yield address, processes[1:]
+        yield address, processes
     finally:
         for process in processes:
             process.kill()
@@ -186,7 +190,7 @@ def cluster(tmp_path):
 
 @pytest.mark.slow
 def test_a_cluster_gives_the_local_results_even_if_a_worker_dies(cluster):
-    address, workers = cluster
+    address, (_, *workers) = cluster
     shutil.copy(MACHINES, "m.arff")
     local = figures(result(*STUDY))
     assert figures(result(*STUDY, "--scheduler", address)) == local
@@ -196,6 +200,27 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_dies(cluster):
         workers[0].kill()
         assert len(finished()) < 30
         assert figures(json.loads(process.communicate(timeout=300)[0])) == local
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("lost", "words"), [(slice(1, 3), "has no workers"), (slice(1), "stopped")]
+)
+def test_a_study_ends_when_its_cluster_is_gone(cluster, lost, words):
+    address, processes = cluster
+    shutil.copy(MACHINES, "m.arff")
+    impatient = (
+        "from mlimb_cli.evaluation import cluster; cluster._WORKER_SECONDS = 1; "
+        "from mlimb_cli.cli import main; main()"
+    )
+    command = [sys.executable, "-c", impatient, *STUDY, "--scheduler", address, "-o", "d"]
+    with subprocess.Popen(command, env=ENVIRONMENT, stderr=subprocess.PIPE, text=True) as study:
+        wait_until(finished)
+        for process in processes[lost]:
+            process.kill()
+        error = study.communicate(timeout=120)[1]
+    assert (study.returncode, error.count("\n")) == (1, 1), error
+    assert words in error
 
 
 @pytest.mark.real_data

@@ -110,7 +110,6 @@ def test_what_a_format_cannot_hold_is_named():
     assert "unknown label" in mlimb("convert", "rich.arff", "-o", "t.libsvm", status=1).err
     write("rich.arff", RICH.replace("\n1,?", "\n1,0").replace("\n?,0", "\n0,0"))
     assert "'s' were left out" in mlimb("convert", "rich.arff", "-o", "t.libsvm").err
-    assert "mark of an oversampled file" in mlimb("resample", MACHINES, "-o", "t.csv").err
 
 
 def test_meka_output_reads_right_by_position():

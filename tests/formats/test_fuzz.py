@@ -99,7 +99,7 @@ def survives(name, content, **options):
     save(data, "again.arff", to="meka")
     again = load("again.arff")
     same(again.Y, data.Y)
-    same(again.X, data.X)
+    same(again.all_features, data.all_features)
 
 
 @given(
@@ -116,6 +116,19 @@ def test_damaged_arff(content):
 )
 def test_damaged_csv(content):
     survives("t.csv", content, labels=-2)
+
+
+@given(
+    damaged(
+        [
+            b"x,t,mlimb_origin\n1,a|b,row 1\n2,\"['a' 'c']\",row 2 copies 1\n3,<a><b>,row 3 from 1\n",
+            b'x,t\n1,"{""choices"": [""a""]}"\n2,"{a,""b c""}"\n3,"c(""a"", ""b"")"\nTotal,6\n',
+            b'x\tt\n"1\t[1, 0, 1]\n2\t[0. 1. 0.]\n',
+        ]
+    )
+)
+def test_damaged_tags(content):
+    survives("t.csv", content, tags="t")
 
 
 @given(damaged([b"0,2 1:0.5 3:1\n 2:1\n1\n", *(p.read_bytes() for p in FORMAT_1.glob("*.libsvm"))]))

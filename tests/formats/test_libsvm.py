@@ -10,6 +10,7 @@ from support import (
     generated,
     mlimb,
     read,
+    resampled,
     result,
     same,
     write,
@@ -54,3 +55,29 @@ def test_libsvm_rows_are_copied_with_their_own_numbering():
 def test_a_model_with_names_refuses_libsvm_without_them():
     mlimb("train", TICKETS, "-o", "m", "--model", "br")
     assert "lacks" in mlimb("predict", write("t.svm", "0 1:1\n"), "--trained", "m", status=1).err
+
+
+def test_resampled_rows_keep_the_files_own_numbers(rng):
+    x = rng.normal(size=(200, 4))
+    y = np.column_stack([np.zeros(200), x[:, 0] > -1, x[:, 1] > 0, x[:, 2] > 1.3]).astype(int)
+    dump_svmlight_file(x, y, "d.svm", multilabel=True, zero_based=True)
+    mlimb("resample", "d.svm", "-o", "r.svm", "--method", "mlsmote")
+    made, labels = load_svmlight_file("r.svm", multilabel=True, zero_based=True)
+    assert {label for row in labels for label in row} == {1, 2, 3}
+    np.testing.assert_allclose(made.toarray(), resampled(load("d.svm"), "mlsmote")[0].X.toarray())
+
+
+def test_scikit_learns_empty_rows_are_rows():
+    x, y = np.array([[1, 0], [0, 0], [0, 1], [0, 0]]), np.array([[1, 0], [0, 0], [0, 1], [0, 0]])
+    dump_svmlight_file(x, y, "d.svm", multilabel=True)
+    write("d.svm", Path("d.svm").read_text() + "\n")
+    same(load("d.svm").Y, y)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [("3 2 2\n0 0:1\n1 1:1\n", "says 3"), ("1 2 2\n2 0:1\n", "label"), ("1 2 2\n1 2:1\n", "index")],
+)
+def test_the_counts_in_a_first_line_are_checked(content, words):
+    with pytest.raises(MlimbError, match=words):
+        read(content, "t.svm")

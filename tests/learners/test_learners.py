@@ -97,10 +97,13 @@ def refitted(task, features, penalty):
 
 @pytest.mark.parametrize("method", ["ml-ros:percent=0.1", "ml-ros:percent=30", "mlsmote+mlsol"])
 @pytest.mark.parametrize("learner", ["primal", "dual", "kernel", "landmarks"])
-def test_closed_form_held_out_scores_equal_refitting(method, learner, monkeypatch):
+@pytest.mark.parametrize("groups", [None, 30, 3])
+def test_closed_form_held_out_scores_equal_refitting(method, learner, groups, monkeypatch):
     monkeypatch.setattr(ridge, "PENALTIES", np.array([0.5]))
     data, _ = resampled(generated(rows=90), method)
     task = task_of(data, np.random.default_rng(0).uniform(0.5, 2, len(data)))
+    if groups:
+        task = replace(task, groups=data.source_rows() % groups)
     if learner == "dual":
         task = replace(task, z=np.sin(data.X @ np.random.default_rng(0).standard_normal((6, 400))))
     if learner == "landmarks":
@@ -143,17 +146,17 @@ def test_iterative_ridge_is_as_good_as_the_exact_one(monkeypatch):
 )
 @pytest.mark.parametrize("base", LEARNERS)
 def test_held_out_scores_know_nothing_of_random_labels(method, base):
-    rng = np.random.default_rng(0)
-    noise = as_dataset(
-        rng.standard_normal((400, 30)), rng.random((400, 8)) < ([0.5] * 2 + [0.1] * 6)
-    )
-    task = task_of(resampled(noise, method)[0])
-    scores = make_learner(base).validate(task).scores[task.holdout.unit][:400]
-    auc = roc_auc_score(noise.Y[:, 2:], scores[:, 2:])
-    assert auc < 0.58
-    if "mlsmote" in method and auc <= 0.42:
-        pytest.xfail("the children of a row's neighbours leave with it, which counts against it")
-    assert auc > 0.42
+    def auc(rng):
+        noise = as_dataset(
+            rng.standard_normal((400, 30)), rng.random((400, 8)) < ([0.5] * 2 + [0.1] * 6)
+        )
+        task = task_of(resampled(noise, method)[0])
+        scores = make_learner(base).validate(task).scores[task.holdout.unit][:400]
+        return roc_auc_score(noise.Y[:, 2:], scores[:, 2:])
+
+    found = [auc(np.random.default_rng(seed)) for seed in range(3)]
+    assert max(found) < 0.58
+    assert np.mean(found) > 0.42
 
 
 @pytest.mark.parametrize("base", LEARNERS)

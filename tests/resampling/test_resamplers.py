@@ -46,6 +46,22 @@ def written(data, path):
     return path
 
 
+def lineage(data, lines):
+    """Its provenance in terms of the rows' text, since equal rows cannot be told apart."""
+    provenance = data.provenance
+    copies = set(provenance.copies[0].tolist())
+    return (
+        Counter(lines[row] for row in np.flatnonzero(provenance.added_rows(len(data)))),
+        Counter((lines[copy], lines[original]) for copy, original in provenance.copies.T),
+        {
+            (lines[child], lines[parent])
+            for child, parents in provenance.parents_by_row().items()
+            for parent in parents
+            if child not in copies
+        },
+    )
+
+
 def labels_only(y):
     return as_dataset(np.arange(len(y))[:, None], y)
 
@@ -101,9 +117,7 @@ def test_a_file_holds_what_the_plan_says(method, path):
     same(again.X, after.X), same(again.Y, after.Y)
     assert {line.startswith(b"{") for line in data_lines("out.arff")} == {path == TICKETS}
     assert again.provenance.steps == after.provenance.steps
-    for part in ("added", "copies", "parents"):
-        if getattr(after.provenance, part) is not None:
-            same(getattr(again.provenance, part), getattr(after.provenance, part))
+    assert lineage(again, data_lines("out.arff")) == lineage(after, data_lines("out.arff"))
 
 
 @every_method

@@ -1,9 +1,11 @@
+from contextlib import suppress
+
 import click
 
 from mlimb_cli.cli import flags
 from mlimb_cli.cli.output import Output
 from mlimb_cli.cli.render.page import Page, Strong, Verbatim
-from mlimb_cli.errors import InputError, counted
+from mlimb_cli.errors import InputError, RequirementError, counted
 from mlimb_cli.formats.reading import Reading
 
 
@@ -21,9 +23,12 @@ from mlimb_cli.formats.reading import Reading
     default=True,
     help="Also read ARFF with liac-arff, which is slow. [default: liac]",
 )
+@click.option("--strict", is_flag=True, help="Exit with status 3 if there are warnings.")
 @flags.summary
 @flags.reading
-def check(files: tuple[str, ...], limit: int, liac: bool, out: Output, reading: Reading) -> None:
+def check(
+    files: tuple[str, ...], limit: int, liac: bool, strict: bool, out: Output, reading: Reading
+) -> None:
     """Find faults, and what would spoil an experiment.
 
     Loads every cell. Several files are also checked against each other, for headers that differ
@@ -56,7 +61,8 @@ def check(files: tuple[str, ...], limit: int, liac: bool, out: Output, reading: 
         page.append(Strong(f"{report.file}: {faults}{more}, {warnings}."))
         if not report.faults and not report.warnings:
             rows.append({"file": report.file, "line": None, "severity": "ok", "message": None})
-    out.show(lambda: page, reports, rows)
+    with suppress(BrokenPipeError):  # A reader that has gone changes no verdict.
+        out.show(lambda: page, reports, rows)
     if faulty := [report for report in reports if report.faults]:
         first = faulty[0].faults[0]
         raise InputError(
@@ -65,3 +71,5 @@ def check(files: tuple[str, ...], limit: int, liac: bool, out: Output, reading: 
             faulty[0].file,
             first.line,
         )
+    if strict and (count := sum(len(report.warnings) for report in reports)):
+        raise RequirementError(f"{counted(count, 'warning')}, and --strict allows none")

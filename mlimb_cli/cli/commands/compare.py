@@ -40,19 +40,9 @@ def _ranked_table(path: str, lower_is_better: bool, out: Output, reading: Readin
     )
 
 
-def _train_command(file: str, best: Recipe, reading: Reading, settings: dict[str, Any]) -> Verbatim:
+def _train_command(file: str, best: Recipe, reading: Reading) -> Verbatim:
     model = os.path.basename(split_name(file)[0]) + ".mlimb"
-    ignored = ["--ignore", settings["group"]] if settings["group"] else []
-    words = [
-        "mlimb",
-        "train",
-        file,
-        "-o",
-        model,
-        *as_flags(best),
-        *flags.reading_words(reading),
-        *ignored,
-    ]
+    words = ["mlimb", "train", file, "-o", model, *as_flags(best), *flags.reading_words(reading)]
     return Verbatim("  " + shlex.join(words))
 
 
@@ -70,20 +60,20 @@ def _study(
     from mlimb_cli.cli.render.study_views import comparison_page
     from mlimb_cli.evaluation import cluster, comparison, study
     from mlimb_cli.evaluation.engine import run_locally
-    from mlimb_cli.evaluation.folds import Splitting, refuse_oversampled
+    from mlimb_cli.evaluation.folds import Divider, Splitting
     from mlimb_cli.evaluation.results_folder import ResultsFolder
     from mlimb_cli.training.fitting import forecasts
 
     splitting = Splitting.given(Splitting(repeats=suite.repeats, folds=suite.folds), **settings)
-    datasets = []
+    dividers = []
     for file in files:
-        data = load(file, reading)
-        notes(refuse_oversampled(data, "mlimb compare ORIGINAL --method {method}+dmbrc"), data.name)
+        data = load(file, reading).in_memory()
+        dividers.append(Divider(data, splitting, "mlimb compare ORIGINAL --method {method}+dmbrc"))
+        notes(dividers[-1].notes, data.name)
         notes(
             {line: None for r in methods.values() for line in forecasts(data, r.model)}, data.name
         )
-        datasets.append(data.in_memory())
-    planned = study.Study(datasets, methods, splitting, ResultsFolder(output))
+    planned = study.Study(dividers, methods, ResultsFolder(output))
     if planned.resumed:
         notes(
             [f"{planned.resumed:,} of {counted(planned.tasks, 'task')} were already finished"],
@@ -96,10 +86,13 @@ def _study(
     shown = [suite.metric, *suite.shown]
     if suite.metric == "psi":
         shown.insert(1, "mean_risk")
-    page = [f"{splitting}.", *comparison_page(found, list(dict.fromkeys(shown)))]
+    page = [
+        f"{dividers[0] if len(dividers) == 1 else splitting}.",
+        *comparison_page(found, list(dict.fromkeys(shown))),
+    ]
     if found.best in methods:
         file = files[0] if len(files) == 1 else "FILE"
-        page += ["To train the best:", _train_command(file, methods[found.best], reading, settings)]
+        page += ["To train the best:", _train_command(file, methods[found.best], reading)]
     picture: Picture = ("Each method's score", "method_scores", (found,))
     if found.ranking:
         picture = ("Critical-difference diagram", "critical_difference", (found.ranking,))
@@ -113,7 +106,7 @@ def _study(
             picture,
             *(
                 ("Co-occurrence", "cooccurring", (d.name, d.labels, d.label_names))
-                for d in datasets
+                for d in (divider.data for divider in dividers)
             ),
         ],
     )
@@ -137,7 +130,6 @@ def _study(
 @flags.cv("The number of folds. [default: 5]")
 @flags.repeats
 @flags.folds
-@flags.group
 @click.option(
     "--metric",
     type=_METRIC,
@@ -165,7 +157,7 @@ def _study(
 @click.option("--lower-is-better", is_flag=True, help="For --scores.")
 @flags.seed
 @flags.summary_and_pictures
-@flags.reading
+@flags.reading_with_group
 def compare(
     files: tuple[str, ...],
     specs: tuple[str, ...],
@@ -203,7 +195,10 @@ def compare(
             "output": output,
             "scheduler": scheduler,
         }
-        flags.refuse_given({**others, **settings, "seed": None}, "does not apply to --scores")
+        flags.refuse_given(
+            {**others, **settings, "group": reading.group, "seed": None},
+            "does not apply to --scores",
+        )
         return _ranked_table(scores, lower_is_better, out, reading)
     flags.refuse_given({"lower_is_better": lower_is_better or None}, "applies only with --scores")
     if len(set(map(os.path.realpath, files))) < len(files):

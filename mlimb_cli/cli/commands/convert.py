@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import click
 
 from mlimb_cli.cli import flags
@@ -61,7 +63,7 @@ def convert(
     if format != "arff" and (portable or sparse not in (None, format == "libsvm")):
         raise UsageError(f"--sparse, --dense and --portable apply to ARFF, not to {format}")
     out.prepare(reading, [file], output)
-    data = load(file, reading)
+    data = load(file, replace(reading, for_learning=False))
     beyond = " and ".join(beyond_liac_arff(data))
     data = converted(data, to if to in _DIALECTS else None, portable)
     with Outputs(whole=True) as outputs:

@@ -1,53 +1,57 @@
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 from mlimb_cli.cli import flags, requirements
-from mlimb_cli.cli.output import Output, load, notes
+from mlimb_cli.cli.output import Output, load, load_for_model, notes
 from mlimb_cli.errors import UsageError, counted
 from mlimb_cli.evaluation.metric_keys import METRICS
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.recipes.specs import Recipe, from_flags
 
 
-def _trained(file: str, path: str, reading: Reading) -> tuple[str, Any]:
-    from mlimb_cli.evaluation.scoring import evaluate_model
+class _Found(NamedTuple):
+    title: str
+    result: Any  # An Evaluation or a CrossValidation.
+    seen_rows: int | None = None
+
+
+def _trained(file: str, path: str, reading: Reading, allow_seen: bool) -> _Found:
+    from mlimb_cli.evaluation.scoring import score_model
     from mlimb_cli.training.model_file import read_model
 
     model = read_model(path)
-    data = load(file, reading.for_model(model.labels, model.conventions))
-    result, remarks = evaluate_model(model, data)
+    data = load_for_model(file, reading, model.precedent)
+    result, remarks, seen_rows = score_model(model, data, allow_seen)
     notes(remarks, data.name)
-    return f"{model.method} on {data.name}, {counted(len(data), 'row')}", result
+    return _Found(f"{model.method} on {data.name}, {counted(len(data), 'row')}", result, seen_rows)
 
 
-def _predictions(file: str, path: str, reading: Reading) -> tuple[str, Any]:
-    from mlimb_cli.evaluation.scoring import evaluate_decisions
-    from mlimb_cli.formats.predictions import read_predictions
+def _predictions(file: str, path: str, reading: Reading) -> _Found:
+    from mlimb_cli.evaluation.scoring import score_predictions
+    from mlimb_cli.formats.prediction_reader import read_predictions
 
-    data = load(file, reading)
-    result = evaluate_decisions(data, read_predictions(path, data))
-    return f"{path} against {data.name}, {counted(len(data), 'row')}", result
+    data = load(file, replace(reading, for_learning=False))
+    exact = data.conventions.exact_text
+    result, remarks, _ = score_predictions(data, *read_predictions(path, data), exact_text=exact)
+    notes(remarks, data.name)
+    return _Found(f"{path} against {data.name}, {counted(len(data), 'row')}", result)
 
 
-def _cross_validated(
-    file: str, recipe: Recipe, reading: Reading, **settings: Any
-) -> tuple[str, Any]:
+def _cross_validated(file: str, recipe: Recipe, reading: Reading, **settings: Any) -> _Found:
     from mlimb_cli.evaluation.crossval import cross_validate
-    from mlimb_cli.evaluation.folds import Splitting, refuse_oversampled
+    from mlimb_cli.evaluation.folds import Divider, Splitting
     from mlimb_cli.training.fitting import forecasts
 
     splitting = Splitting.given(**settings)
-    data = load(file, reading)
-    notes(
-        refuse_oversampled(
-            data, f"mlimb evaluate ORIGINAL --cv {splitting.cv} --resample {{method}}"
-        ),
-        data.name,
-    )
+    data = load(file, reading).in_memory()
+    instead = f"mlimb evaluate ORIGINAL --cv {splitting.cv} --resample {{method}}"
+    divider = Divider(data, splitting, instead)
+    notes(divider.notes, data.name)
     notes(forecasts(data, recipe.model))
-    return f"{recipe} on {data.name}, {splitting}", cross_validate(data, recipe, splitting)
+    return _Found(f"{recipe} on {data.name}, {divider}", cross_validate(divider, recipe))
 
 
 @flags.command()
@@ -56,20 +60,23 @@ def _cross_validated(
 @click.option(
     "--predictions", type=flags.FILE, metavar="CSV", help="Score these 0/1 predictions for FILE."
 )
+@click.option(
+    "--allow-seen", is_flag=True, help="Score FILE although many of its rows trained the model."
+)
 @flags.cv("Cross-validate on K folds, with the model and resampler options.")
 @flags.repeats
 @flags.folds
-@flags.group
 @flags.per_label
 @flags.require
 @flags.seed
 @flags.summary_and_pictures
 @flags.training_options
-@flags.reading
+@flags.reading_with_group
 def evaluate(
     file: str,
     trained: str | None,
     predictions: str | None,
+    allow_seen: bool,
     per_label: bool,
     require: tuple[str, ...],
     seed: int,
@@ -91,25 +98,29 @@ def evaluate(
     if [trained, predictions, splitting["cv"]].count(None) != 2:
         raise UsageError("give exactly one of --trained MODEL, --cv K and --predictions CSV")
     if not splitting["cv"]:
-        flags.refuse_given({**splitting, **options}, "applies only with --cv")
+        flags.refuse_given(
+            {**splitting, **options, "group": reading.group}, "applies only with --cv"
+        )
+    if allow_seen and not trained:
+        raise UsageError("--allow-seen applies only with --trained")
     conditions = requirements.parse(require, METRICS)
     out.prepare(reading, [file, trained, predictions])
     if trained is not None:
-        title, result = _trained(file, trained, reading)
+        found = _trained(file, trained, reading, allow_seen)
     elif predictions is not None:
-        title, result = _predictions(file, predictions, reading)
+        found = _predictions(file, predictions, reading)
     else:
-        title, result = _cross_validated(file, from_flags(options), reading, seed=seed, **splitting)
+        found = _cross_validated(file, from_flags(options), reading, seed=seed, **splitting)
 
     from mlimb_cli.cli.render.model_views import evaluation_page
 
+    title, result, seen_rows = found
     spread = {f"{key}_std": value for key, value in getattr(result, "std", {}).items()}
-    out.show(
-        partial(evaluation_page, title, result, per_label),
-        [{"file": file, **result._asdict()}],
-        result.per_label
-        if per_label
-        else [{"file": file, "rows": result.rows, **result.metrics, **spread}],
-        [("Error rates for each label", "error_rates", (title, result.per_label))],
-    )
-    requirements.enforce(conditions, [(file, result.metrics)])
+    flat = {"file": file, "rows": result.rows, **result.metrics, **spread, "seen_rows": seen_rows}
+    with requirements.enforced(conditions, [(file, result.metrics)]):
+        out.show(
+            partial(evaluation_page, title, result, per_label),
+            [{"file": file, **result._asdict(), "seen_rows": seen_rows}],
+            result.per_label if per_label else [flat],
+            [("Error rates for each label", "error_rates", (title, result.per_label))],
+        )

@@ -3,11 +3,11 @@ from dataclasses import replace
 import click
 
 from mlimb_cli.cli import flags
-from mlimb_cli.cli.output import load, notes, protect
+from mlimb_cli.cli.output import load_for_model, notes, protect
 from mlimb_cli.errors import UsageError
 from mlimb_cli.formats import FOREIGN_SUFFIXES
 from mlimb_cli.formats.reading import Reading
-from mlimb_cli.formats.streams import STANDARD, open_output, split_name
+from mlimb_cli.formats.streams import STANDARD, Outputs, split_name
 
 _FORMATS = ("csv", "tsv", "json", "arff")
 _SUFFIXES = {f".{name}": name for name in _FORMATS} | {".jsonl": "json", ".ndjson": "json"}
@@ -27,7 +27,11 @@ _SUFFIXES = {f".{name}": name for name in _FORMATS} | {".jsonl": "json", ".ndjso
 )
 @click.option("--scores", is_flag=True, help="Write scores from 0 to 1, not decisions.")
 @click.option(
-    "--id", "identifier", metavar="ATTRIBUTE", help="Copy this attribute in front of each row."
+    "--id",
+    "id_names",
+    multiple=True,
+    metavar="ATTRIBUTE",
+    help="Copy this attribute in front of each row. Repeatable.",
 )
 @click.option(
     "--format",
@@ -41,7 +45,7 @@ def predict(
     trained: str,
     output: str,
     scores: bool,
-    identifier: str | None,
+    id_names: tuple[str, ...],
     format: str,
     reading: Reading,
 ) -> None:
@@ -55,10 +59,11 @@ def predict(
       mlimb predict new.arff --trained yeast.mlimb -o labels.csv
       mlimb predict new.csv --trained yeast.mlimb --scores --format json
     """
-    from mlimb_cli.data.alignment import Alignment
     from mlimb_cli.formats import predictions
     from mlimb_cli.formats.files import format_of
+    from mlimb_cli.formats.metadata.mulan_xml import write_xml
     from mlimb_cli.training.model_file import read_model
+    from mlimb_cli.training.prediction import Prediction
 
     suffix = split_name(output)[1]
     if suffix not in _SUFFIXES and (format_of(output) or suffix in FOREIGN_SUFFIXES):
@@ -68,22 +73,18 @@ def predict(
         )
     protect(reading, [file, trained], [output])
     model = read_model(trained)
-    reading = replace(reading.for_model(model.labels, model.conventions), unlabelled=True)
-    if identifier not in (None, *(attribute.name for attribute in model.features)):
-        reading = replace(reading, ignore=(*reading.ignore, str(identifier)))
-    data = load(file, reading)
-    alignment = Alignment(model.features, data, model.labels)
-    chunks = predictions.prediction_chunks(
-        (
-            (span, scored if scores else decided)
-            for span, decided, scored in model.predict_blocks(alignment)
-        ),
-        model.labels,
-        scores,
+    data = load_for_model(file, replace(reading, unlabelled=True), model.precedent)
+    prediction = Prediction(model, data)
+    ids = [predictions.identifiers(data, name) for name in dict.fromkeys(id_names)]
+    schema, format = (
+        predictions.prediction_schema(model.labels, scores, ids),
         _SUFFIXES.get(suffix, format),
-        None if identifier is None else predictions.identifiers(data, identifier),
     )
-    with open_output(output, whole=True) as stream:
-        for chunk in chunks:
-            stream.write(chunk)
-    notes(alignment.notes, data.name)
+    blocks = ((span, scored if scores else decided) for span, decided, scored in prediction)
+    with Outputs(whole=True) as outputs:
+        if format == "arff" and schema.mulan:
+            write_xml(schema, output, outputs)
+        with outputs.open(output) as stream:
+            for chunk in predictions.prediction_chunks(blocks, schema, format, ids):
+                stream.write(chunk)
+    notes(prediction.notes, data.name)

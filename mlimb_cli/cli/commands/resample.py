@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -22,6 +23,11 @@ from mlimb_cli.recipes.specs import resampling
     metavar="METHOD",
     help="Join several with + to apply them in turn. [default: ml-ros]",
 )
+@click.option(
+    "--marks/--no-marks",
+    default=True,
+    help="In CSV and Parquet, add a column that says which rows are new. [default: marks]",
+)
 @flags.seed
 @flags.summary_and_pictures
 @flags.resampler_options
@@ -30,6 +36,7 @@ def resample(
     file: str,
     output: str,
     method: str,
+    marks: bool,
     seed: int,
     out: Output,
     options: dict[str, Any],
@@ -54,7 +61,8 @@ def resample(
     from mlimb_cli.measures.summary import measure
     from mlimb_cli.training import resampler_steps
 
-    data = load(file, reading)
+    looks_at_features = not all(step.method.labels_only for step in steps)
+    data = load(file, replace(reading, for_learning=looks_at_features))
     before = measure(data)
     data, outcomes = resampler_steps.resample(data, steps, seed)
     after = measure(data)._replace(file="standard output" if output == STANDARD else output)
@@ -62,7 +70,7 @@ def resample(
     page = partial(resampling_page, outcomes, before, after)
     with Outputs(whole=format != data.source.format) as outputs:
         out.draw(page, [("Rows for each label", "before_and_after", (before, after))], outputs)
-        lost = write_dataset(data, output, Writing(format), outputs)
+        lost = write_dataset(data, output, Writing(format, origins=marks), outputs)
     notes(lost, after.file)
 
     asked = [outcome.asked for outcome in outcomes if outcome.asked is not None]

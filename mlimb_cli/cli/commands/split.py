@@ -30,10 +30,9 @@ _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 )
 @flags.cv("Write a training and a test file for each of K folds.")
 @flags.folds
-@flags.group
 @flags.seed
 @flags.summary
-@flags.reading
+@flags.reading_with_group
 def split(
     file: str,
     output: str,
@@ -46,7 +45,8 @@ def split(
     """Divide the rows into stratified parts.
 
     Writes DIR/STEM-train, -validation and -test, or DIR/STEM-foldK-train and -test, in the input's
-    format. Rows are copied unchanged, and only an ARFF file's labels are kept in memory.
+    format. Rows are copied unchanged, and those with equal features stay together. An ARFF file
+    is read a block at a time.
 
     \b
     Example:
@@ -61,18 +61,16 @@ def split(
         raise UsageError("-o must be a folder, since there are several parts")
 
     from mlimb_cli.cli.render.data_views import split_page
-    from mlimb_cli.evaluation.folds import Splitting, named_parts, refuse_oversampled
+    from mlimb_cli.evaluation.folds import Divider, Splitting
     from mlimb_cli.formats.parts import PartFolder
 
     data = load(file, reading)
-    notes(
-        refuse_oversampled(
-            data, "mlimb split ORIGINAL, then mlimb resample its training part --method {method}"
-        ),
-        data.name,
-    )
     folder = PartFolder(output, file, data.source.format)
-    parts = named_parts(data, Splitting.given(**settings), test, validation)
+    instead = "mlimb split ORIGINAL, then mlimb resample its training part --method {method}"
+    divider = Divider(data, Splitting.given(**settings), instead)
+    notes(divider.notes, data.name)
+    data, parts = divider.data, divider.named_parts(test, validation)
+    del divider  # What it knows of each row would add to the peak of memory.
     notes(folder.write(list(parts), (data.take(rows()) for rows in parts.values())))
     records = []
     for name, rows in parts.items():

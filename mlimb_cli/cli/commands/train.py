@@ -26,7 +26,7 @@ from mlimb_cli.recipes.specs import from_flags
 @flags.seed
 @flags.summary
 @flags.training_options
-@flags.reading
+@flags.reading_with_group
 def train(
     file: str,
     output: str,
@@ -59,10 +59,11 @@ def train(
         raise UsageError(f"{output} is a name for data, not for a model", "End it in .mlimb.")
     data = load(file, reading)
     notes(fitting.forecasts(data, recipe.model))
-    model, outcomes = fitting.train(data, recipe, seed)
+    trained = fitting.train(data, recipe, seed)
+    notes(trained.notes, data.name)
     with open_output(output) as stream:
-        write_model(model, stream)
-    summary = {"model": output, **training_summary(data, model, outcomes)}
+        write_model(trained.model, stream)
+    summary = {"model": output, **training_summary(data, trained)}
     out.show(
         partial(training_page, summary, per_label),
         [summary],

@@ -35,7 +35,13 @@ def training_page(summary: dict[str, Any], per_label: bool) -> Page:
     if summary["constant"]:
         page.append(f"One class only, which is always predicted: {listed(summary['constant'])}.")
     if summary["left_out"]:
-        page.append(f"String attributes were left out: {listed(summary['left_out'])}.")
+        page.append(f"Left out as text, identifiers or ignored: {listed(summary['left_out'])}.")
+    if summary["group"]:
+        page.append(f"Rows were held out by {listed([summary['group']])}.")
+    if summary["heavy_tailed"]:
+        page.append(f"Heavy-tailed, so learnt by rank: {listed(summary['heavy_tailed'])}.")
+    if summary["words"]:
+        page.append(f"{summary['words']:,} mostly-zero features were weighted as words, by TF-IDF.")
     return [*page, f"Wrote {summary['model']}."]
 
 

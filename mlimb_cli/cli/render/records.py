@@ -2,9 +2,11 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from mlimb_cli.cli.render.text import printable
 from mlimb_cli.formats.spreadsheet import csv_field
 
 
@@ -34,13 +36,10 @@ def csv_table(records: Sequence[Any]) -> str:
     }
 
     def field(value: Any) -> str:
-        return (
-            ""
-            if value is None
-            else csv_field(value)
-            if isinstance(value, str)
-            else json.dumps(value)
-        )
+        if isinstance(value, str):
+            # Tabs and line breaks are safe inside quotes. Other controls would drive a terminal.
+            return csv_field(re.sub(r"[^\t\n]+", lambda text: printable(text[0]), value))
+        return "" if value is None else json.dumps(value)
 
     lines = [list(keys), *([row.get(key) for key in keys] for row in rows)]
     return "".join(",".join(map(field, line)) + "\n" for line in lines)

@@ -28,6 +28,7 @@ class Header:
     attributes: list[Attribute] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)  # KEEL's way to name the labels.
+    inputs: list[str] = field(default_factory=list)  # And the features that may be used.
     end: int = 0  # The offset of the first byte after the @data line.
 
 
@@ -57,8 +58,10 @@ def _read_line(line: str, header: Header, names: set[str]) -> bool:
         raise undecodable()
     keyword, *rest = tokenize(line) or [""]
     match keyword.lower():
-        case "" | "@inputs" | "@input":
+        case "":
             pass
+        case "@inputs" | "@input":
+            header.inputs = list(map(unquote, rest))
         case "@attribute":
             attribute = _attribute(rest)
             if attribute.name in names:

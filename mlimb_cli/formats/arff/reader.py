@@ -1,6 +1,7 @@
 """An ARFF file as a data set. One pass finds the rows and labels; features are read on request."""
 
 import os
+import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -21,11 +22,12 @@ from mlimb_cli.formats.arff.rows import RowReader, Rows
 from mlimb_cli.formats.metadata.declarations import declare
 from mlimb_cli.formats.metadata.marks import Marks
 from mlimb_cli.formats.reading import Reading
-from mlimb_cli.formats.streams import display_name, open_input
+from mlimb_cli.formats.streams import display_name, lines_in, open_input
 
 T = TypeVar("T")
 
 BLOCK_BYTES = 1 << 20  # A block and its masks should stay in the processor's cache.
+_HEAD_BYTES = 1 << 15
 _COPY_BYTES = 1 << 21
 _THREADS = 4  # More would fight over the GIL and multiply the memory.
 
@@ -38,6 +40,7 @@ class ArffSource(Source):
         self._data_start = data_start
         self._status = self._fingerprint()
         self._texts: dict[int, Array] = {}
+        self._position = threading.Lock()  # Several threads may read one data set.
         weakref.finalize(self, file.close)
 
     def _fingerprint(self) -> tuple[int, int]:
@@ -45,8 +48,9 @@ class ArffSource(Source):
         return status.st_size, status.st_mtime_ns
 
     def _read(self, offset: int, size: int) -> bytes:
-        self.file.seek(offset)
-        data = self.file.read(size)
+        with self._position:
+            self.file.seek(offset)
+            data = self.file.read(size)
         if self._fingerprint() != self._status:
             raise InputError("changed while it was being read", "Run the command again.", self.name)
         return data
@@ -173,7 +177,17 @@ class ArffSource(Source):
             done += len(block)
         return x
 
+    def head(self, columns: Sequence[int]) -> Matrix:
+        rows = np.arange(np.searchsorted(self._starts, self._data_start + _HEAD_BYTES) + 3)
+        text = b"".join(chunk for _, chunk in self.copy(rows[: len(self._starts)]))
+        reader = RowReader(
+            self.schema.attributes, [self.schema.features[j] for j in columns], np.float64
+        )
+        return reader.read(b"\n" + text + PADDING).filled(0)
+
     def column(self, column: int) -> Array:
+        if "matrix" in self.__dict__:
+            return super().column(column)
         blocks = self._feature_blocks([self.schema.features[column]], sparse=False)
         return np.concatenate([np.empty((0, 1)), *blocks]).ravel()
 
@@ -260,7 +274,7 @@ def read(path: str, reading: Reading) -> Dataset:
         header = read_header(file)
         marks = Marks(header.comments)
         schema, notes = declare(
-            path, header.relation, header.attributes, marks, reading, header.outputs
+            path, header.relation, header.attributes, marks, reading, header.outputs, header.inputs
         )
         source = ArffSource(file, display_name(path), schema, header.end)
         labels, weights = (
@@ -269,5 +283,13 @@ def read(path: str, reading: Reading) -> Dataset:
     except BaseException:
         file.close()
         raise
-    provenance = marks.provenance(len(labels))
-    return Dataset(source.name, schema, labels, source, weights, provenance, tuple(notes))
+    if marks.names_rows_by_content and not reading.labels_only:
+        from mlimb_cli.formats.metadata.row_marks import read_row_marks
+
+        provenance = read_row_marks(marks, lines_in(source.copy(np.arange(len(labels)))))
+    else:
+        provenance = marks.provenance(len(labels))
+    conventions = marks.conventions()
+    return Dataset(
+        source.name, schema, labels, source, weights, provenance, tuple(notes), conventions
+    )

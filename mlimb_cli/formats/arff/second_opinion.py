@@ -55,7 +55,7 @@ def liac_arff_differences(data: Dataset, source: ArffSource) -> Iterator[tuple[s
     command = "mlimb convert --portable" if beyond_liac_arff(data) else "mlimb convert"
     remedy = f"`{command}` writes a form it reads"
     _ = (
-        data.X,
+        data.all_features,
         *map(data.text, data.schema.strings),
     )  # Our own reading must not move the file later.
     source.file.seek(0)

@@ -12,21 +12,21 @@ from mlimb_cli.formats.arff.header import declarations
 from mlimb_cli.formats.arff.reader import ArffSource
 from mlimb_cli.formats.arff.tokens import MISSING, quote
 from mlimb_cli.formats.metadata import meka
-from mlimb_cli.formats.metadata.marks import row_marks, summary_marks
+from mlimb_cli.formats.metadata.marks import summary_marks
+from mlimb_cli.formats.streams import lines_in
 from mlimb_cli.formats.writing import Writing
 
 _COPY_ROWS = 1 << 17
 
 
 def header(data: Dataset, part: str | None = None) -> bytes:
+    """Everything above the marks of added rows and `@data`."""
     schema = data.schema
     lines = [
         *(f"%{comment}" for comment in schema.comments),
         *(f"% {line}" for line in summary_marks(data, part)),
         *declarations(meka.relation_to_write(schema), list(schema.attributes)),
         "",
-        *(f"% {line}" for line in row_marks(data)),
-        "@data",
         "",
     ]
     return "\n".join(lines).encode()
@@ -60,6 +60,16 @@ class RowEncoder:
 
 def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
     yield 0, header(data, writing.part)
+    if data.provenance.added is not None or data.provenance.stale:
+        from mlimb_cli.formats.metadata.row_marks import row_marks
+
+        for line in row_marks(data, lambda some: lines_in(_rows(some, writing))):
+            yield 0, f"% {line}\n".encode()
+    yield 0, b"@data\n"
+    yield from _rows(data, writing)
+
+
+def _rows(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
     source = data.source
     sparse = source.sparse if writing.sparse is None else writing.sparse
     if not (writing.copy and isinstance(source, ArffSource)):
@@ -91,5 +101,5 @@ def _copied_and_edited(
         yield len(rows), b"\n".join([next(lines[which]) for which in fresh.tolist()]) + b"\n"
 
 
-def losses(data: Dataset) -> list[str]:
+def losses(data: Dataset, writing: Writing) -> list[str]:
     return []

@@ -1,10 +1,12 @@
 """Which attributes are labels: by an option, our header comment, the XML or -C, in that order."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from mlimb_cli.data.schema import Attribute, Schema
+from mlimb_cli.data.spellings import folded, positions
 from mlimb_cli.errors import InputError, UsageError, listed, shown
 from mlimb_cli.formats.metadata import meka
 from mlimb_cli.formats.metadata.marks import Marks
@@ -12,6 +14,10 @@ from mlimb_cli.formats.metadata.mulan_xml import Tree, find_xml, read_xml
 from mlimb_cli.formats.reading import Reading
 
 _OPTIONS = "--labels N (the first N attributes; -N for the last N), --label-name NAME or --xml PATH"
+
+
+class NoLabels(InputError):
+    """The file does not have the labels that it should, or says nothing of any."""
 
 
 class _Claim(NamedTuple):
@@ -24,7 +30,7 @@ def matching(patterns: Iterable[str], names: Sequence[str], option: str) -> list
     known, chosen = set(names), set()
     for pattern in patterns:
         found = [pattern] if pattern in known else [n for n in names if fnmatchcase(n, pattern)]
-        found = found or [n for n in names if fnmatchcase(n.casefold(), pattern.casefold())]
+        found = found or [n for n in names if fnmatchcase(folded(n), folded(pattern))]
         if not found:
             raise InputError(
                 f"{option} {shown(pattern)} matches no attribute",
@@ -34,10 +40,30 @@ def matching(patterns: Iterable[str], names: Sequence[str], option: str) -> list
     return [name for name in names if name in chosen]
 
 
-def ignored(features: Sequence[str], reading: Reading, marks: Marks) -> frozenset[str]:
-    """What was ignored when a file was written stays so, lest an identifier become a feature."""
-    marked = set(marks.names("ignored")).intersection(features)
-    return frozenset(marked.union(matching(reading.ignore, features, "--ignore")))
+def with_roles(
+    schema: Schema, reading: Reading, marks: Marks, unused: Iterable[str] = ()
+) -> Schema:
+    """With the features that are ignored or kept, and the group.
+
+    What they were when the file was written, they stay, unless the user says otherwise now.
+    `unused` are features that the file itself rules out.
+    """
+    features = schema.feature_names
+    asked_to_keep = matching(reading.keep, features, "--keep")
+    asked_to_ignore = matching(reading.ignore, features, "--ignore")
+    groups = [
+        name for name in marks.names("group") if name in features and name not in asked_to_keep
+    ]
+    if reading.group:
+        # An earlier group stays ignored: it is still no feature.
+        groups = matching([reading.group], features, "--group")
+        if len(groups) > 1 or groups[0] in asked_to_keep:
+            raise UsageError("--group must name one attribute, which cannot also be a feature")
+    ignored = {*marks.names("ignored"), *unused}.intersection(features).difference(asked_to_keep)
+    ignored.update(asked_to_ignore, groups)
+    kept = set(marks.names("kept")).intersection(features).union(asked_to_keep) - ignored
+    group = groups[0] if groups else None
+    return replace(schema, ignored=frozenset(ignored), kept=frozenset(kept), group=group)
 
 
 def _counted(count: int, names: Sequence[str], by: str) -> _Claim:
@@ -49,7 +75,7 @@ def _counted(count: int, names: Sequence[str], by: str) -> _Claim:
     return _Claim(by, {names[i]: None for i in meka.positions(count, len(names))})
 
 
-def _from_options(reading: Reading, names: Sequence[str]) -> _Claim | None:
+def _from_options(reading: Reading, names: Sequence[str], marks: Marks) -> _Claim | None:
     if sum(map(bool, (reading.xml, reading.labels, reading.label_names))) > 1:
         raise UsageError("--xml, --labels and --label-name exclude each other", "Pass one of them.")
     if reading.xml:
@@ -59,9 +85,14 @@ def _from_options(reading: Reading, names: Sequence[str]) -> _Claim | None:
     if reading.label_names:
         chosen = matching(reading.label_names, names, "--label-name")
         return _Claim("--label-name", dict.fromkeys(chosen))
-    if reading.expected:
-        known = set(names)
-        wanted = [name for name in reading.expected if name in known or not reading.unlabelled]
+    # A file that was made from tags has just the labels that its rows had, and says which.
+    if reading.like and not marks.conventions().tags:
+        places = positions(reading.expected, names, reading.like.conventions.exact_text)
+        wanted = [
+            name if place is None else names[place]
+            for name, place in zip(reading.expected, places, strict=True)
+            if place is not None or not reading.unlabelled
+        ]
         return _Claim("the model", dict.fromkeys(wanted))
     return None
 
@@ -108,19 +139,26 @@ def declare(
     marks: Marks,
     reading: Reading,
     outputs: Sequence[str] = (),
+    inputs: Sequence[str] = (),
     hint: Callable[[], str] = str,
 ) -> tuple[Schema, list[str]]:
-    """The schema of a file, and notes for the user. `hint` adds to the error for no labels."""
+    """The schema of a file, and notes for the user.
+
+    `outputs` and `inputs` are KEEL's. `hint` adds to the error for no labels.
+    """
     names = [attribute.name for attribute in attributes]
-    claim = _from_options(reading, names)
+    claim = _from_options(reading, names, marks)
     notes: list[str] = []
     if claim is None:
         claim, notes = _from_file(path, relation, names, marks, outputs)
+    if reading.unlabelled:
+        present = [name for name in (claim.tree if claim else ()) if name in names]
+        claim, notes = _Claim("the file", dict.fromkeys(present)), []
     if claim is None:
-        raise InputError("nothing says which attributes are labels", f"Pass {_OPTIONS}.{hint()}")
+        raise NoLabels("nothing says which attributes are labels", f"Pass {_OPTIONS}.{hint()}")
     known = set(names)
     if absent := [name for name in claim.tree if name not in known]:
-        raise InputError(
+        raise NoLabels(
             f"{claim.by} names labels that the file lacks: {listed(absent)}",
             f"Correct the names, or pass {_OPTIONS}.",
         )
@@ -138,9 +176,9 @@ def declare(
         tuple(attributes),
         labels,
         hierarchy={child: parent for child, parent in claim.tree.items() if parent is not None},
-        ignored=ignored([name for name in names if name not in claim.tree], reading, marks),
         mulan=not is_meka or bool(reading.xml or find_xml(path)),
         meka=is_meka,
         comments=tuple(marks.comments),
     )
-    return schema, notes
+    unused = set(names).difference(inputs) if inputs else ()
+    return with_roles(schema, reading, marks, unused), notes

@@ -1,34 +1,32 @@
 """What we record in a data file about itself, as lines of the form `mlimb KEY: JSON`.
 
-ARFF and LibSVM carry the lines as comments, Parquet as metadata, and CSV in a sidecar. Stored files
-must open in every later release: add keys freely, since unknown ones are skipped, but never change
-the meaning of one. Rows count from 1.
+ARFF and LibSVM carry the lines as comments, Parquet as metadata, and CSV in its companion. Stored
+files must open in every later release: add keys freely, since unknown ones are skipped, but never
+change the meaning of one. `row_marks.py` has those that name added rows.
 """
 
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from mlimb_cli.core import limits
-from mlimb_cli.core.matrices import csr, spans
+from mlimb_cli.data.conventions import Conventions, Precedent
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.provenance import Provenance
 from mlimb_cli.data.schema import Attribute
 from mlimb_cli.errors import InputError
 
 _MARK = re.compile(r"\s*mlimb ([a-z-]+): ([\[{].*)")
-_PER_LINE = 10
 
 
 def mark(key: str, value: Any) -> str:
     return f"mlimb {key}: {json.dumps(value, separators=(',', ':'))}"
 
 
-def _damaged(key: str) -> InputError:
+def damaged(key: str) -> InputError:
     return InputError(
         f"the header comment `mlimb {key}:` is damaged",
         "Write the file again, or delete that line.",
@@ -63,48 +61,84 @@ class Marks:
     def __contains__(self, key: str) -> bool:
         return key in self._values
 
-    def _all(self, key: str, kind: type) -> list[Any]:
+    def without(self, keys: Iterable[str]) -> "Marks":
+        rest = Marks()
+        rest._values = {key: lines for key, lines in self._values.items() if key not in keys}
+        return rest
+
+    def records(self, key: str, kind: type) -> list[Any]:
         try:
             values = [json.loads(text) for text in self._values.get(key, [])]
         except (ValueError, RecursionError):
-            raise _damaged(key) from None
+            raise damaged(key) from None
         if not all(isinstance(value, kind) for value in values):
-            raise _damaged(key)
+            raise damaged(key)
         return values
 
     def names(self, key: str) -> list[str]:
-        names = [name for line in self._all(key, list) for name in line]
+        names = [name for line in self.records(key, list) for name in line]
         if not all(isinstance(name, str) for name in names):
-            raise _damaged(key)
+            raise damaged(key)
         return names
 
     def label_tree(self) -> dict[str, str | None]:
         """Each label with its parent; empty if the file does not name its labels."""
         tree: dict[str, str | None] = dict.fromkeys(self.names("labels"))
-        for line in self._all("hierarchy", dict):
+        for line in self.records("hierarchy", dict):
             if not all(isinstance(n, str) and n in tree for pair in line.items() for n in pair):
-                raise _damaged("hierarchy")
+                raise damaged("hierarchy")
             tree.update(line)
         for name in tree:
             ancestor, depth = tree[name], 0
             while ancestor is not None:
                 ancestor, depth = tree[ancestor], depth + 1
                 if depth > limits.XML_DEPTH:
-                    raise _damaged("hierarchy")
+                    raise damaged("hierarchy")
         return tree
 
     def attributes(self) -> list[Attribute]:
         """The declarations that a format without ARFF's types was written from."""
         try:
             return [
-                parse_attribute(item) for line in self._all("attributes", list) for item in line
+                parse_attribute(item) for line in self.records("attributes", list) for item in line
             ]
         except ValueError:
-            raise _damaged("attributes") from None
+            raise damaged("attributes") from None
+
+    def conventions(self) -> Conventions:
+        """Of the table that the file is, or was made from."""
+        found = {}
+        for record in self.records("reading", dict):
+            for name, default in vars(Conventions()).items():
+                value = record.get(name, default)
+                if isinstance(default, tuple) and isinstance(value, list | tuple):
+                    value = tuple(map(str, value))
+                elif value != default and not isinstance(value, str if default is None else bool):
+                    raise damaged("reading")
+                if isinstance(default, tuple) != isinstance(value, tuple):
+                    raise damaged("reading")
+                found[name] = value
+        if not (conventions := Conventions(**found)).sound:
+            raise damaged("reading")
+        return conventions
+
+    def precedent(self) -> Precedent | None:
+        """How the table was typed when it was written, if it says."""
+        if "attributes" not in self and "reading" not in self:
+            return None
+        return Precedent(tuple(self.attributes()), tuple(self.names("labels")), self.conventions())
+
+    def steps(self) -> tuple[dict[str, Any], ...]:
+        return tuple(self.records("resampled", dict))
+
+    @property
+    def names_rows_by_content(self) -> bool:
+        return "copy-rows" in self or "synthetic-rows" in self
 
     def provenance(self, rows: int) -> Provenance:
-        steps = tuple(self._all("resampled", dict))
-        records = self._all("added", dict)
+        """The steps, and the added rows if format 1 named them by their numbers, from 1."""
+        steps = self.steps()
+        records = self.records("added", dict)
         if not records:
             return Provenance(steps)
         if records[0].get("of") != rows:
@@ -114,22 +148,21 @@ class Marks:
             for first, last in (span for record in records for span in record["rows"]):
                 added[first - 1 : last] = True
             pairs = [
-                np.array([line["rows"], line["of"]], np.int64) for line in self._all("copies", dict)
+                np.array([line["rows"], line["of"]], np.int64)
+                for line in self.records("copies", dict)
             ]
             copies = np.hstack([np.empty((2, 0), np.int64), *pairs]) - 1
             if not ((copies >= 0) & (copies < rows)).all():
                 raise ValueError
             links = [
                 (int(child) - 1, int(parent) - 1)
-                for line in self._all("parents", dict)
+                for line in self.records("parents", dict)
                 for child, parents in line.items()
                 for parent in parents
             ]
-            ones = np.ones(len(links), np.int32)
-            parents = csr((ones, np.array(links).T), shape=(rows, rows)) if links else None
-            return Provenance(steps, added, copies, parents)
+            return Provenance.from_pairs(steps, added, copies.T.tolist(), links)
         except (KeyError, TypeError, ValueError, OverflowError):
-            raise _damaged("added") from None
+            raise damaged("added") from None
 
 
 def _in_lines(items: list[Any], size: int) -> Iterator[list[Any]]:
@@ -137,40 +170,42 @@ def _in_lines(items: list[Any], size: int) -> Iterator[list[Any]]:
 
 
 def summary_marks(data: Dataset, part: str | None = None, labels: bool = True) -> Iterator[str]:
-    """The marks that a person may want to read: the labels and what was done to the rows."""
+    """The marks that a person may read: the columns' roles, and what was done to rows."""
     for names in _in_lines(data.label_names if labels else [], 1000):
         yield mark("labels", names)
     if labels and data.schema.hierarchy:
         yield mark("hierarchy", dict(sorted(data.schema.hierarchy.items())))
     if data.schema.ignored:
         yield mark("ignored", sorted(data.schema.ignored))
+    if data.schema.kept:
+        yield mark("kept", sorted(data.schema.kept))
+    if data.schema.group is not None:
+        yield mark("group", [data.schema.group])
+    usual = vars(Conventions())
+    if unusual := {k: v for k, v in vars(data.conventions).items() if v != usual[k]}:
+        yield mark("reading", unusual)
     for step in data.provenance.steps:
         yield mark("resampled", step)
     if part:
         yield mark("part", [part])
 
 
-def row_marks(data: Dataset) -> Iterator[str]:
-    """Which rows are copies or synthetic, and of which rows."""
-    provenance = data.provenance
-    if provenance.stale:
-        yield mark("added", {"of": None, "rows": []})
-    if provenance.added is not None:
-        edges = np.flatnonzero(np.diff(provenance.added, prepend=False, append=False))
-        for runs in _in_lines((edges.reshape(-1, 2) + np.array([1, 0])).tolist(), 1000):
-            yield mark("added", {"of": len(data), "rows": runs})
-    for span in spans(provenance.copies.shape[1], 1, 1000):
-        copies, originals = (provenance.copies[:, span] + 1).tolist()
-        yield mark("copies", {"rows": copies, "of": originals})
-    if provenance.parents is not None:
-        links = provenance.parents.sorted_indices()
-        parents = (links.indices + 1).tolist()
-        bounds = enumerate(pairwise(links.indptr.tolist()), 1)
-        families = [(child, parents[start:end]) for child, (start, end) in bounds if end > start]
-        for line in _in_lines(families, _PER_LINE):
-            yield mark("parents", dict(line))
-
-
 def attribute_marks(attributes: Iterable[Attribute]) -> Iterator[str]:
     for line in _in_lines([attribute[:4] for attribute in attributes], 1000):
         yield mark("attributes", line)
+
+
+def table_marks(
+    data: Dataset, part: str | None, respelt_with: str | None = None, labels: bool = False
+) -> Iterator[str]:
+    """For CSV and Parquet. `respelt_with` is the delimiter, if the table's layout is our own.
+
+    An XML names the label columns of a CSV file, so only tags need `labels` there.
+    """
+    keeps_tags = respelt_with is None and bool(data.conventions.tags)
+    yield from summary_marks(data, part, labels or keeps_tags)
+    if respelt_with is not None:
+        yield mark("respelt", [respelt_with])
+    if data.provenance.stale:
+        yield mark("added", {"of": None, "rows": []})
+    yield from attribute_marks(data.schema.feature_attributes)

@@ -3,10 +3,11 @@
 import glob
 import os
 import re
+from collections.abc import Sequence
 
 from mlimb_cli.core import limits
 from mlimb_cli.data.schema import Schema
-from mlimb_cli.errors import InputError, OutputError, shown
+from mlimb_cli.errors import InputError, OutputError, listed, shown
 from mlimb_cli.formats.streams import STANDARD, Outputs, is_file_output, open_input, split_name
 
 _SIGNATURE = "<!-- Written by mlimb -->"
@@ -26,7 +27,9 @@ def find_xml(path: str) -> str | None:
     """The label file that convention puts beside a data file: `a.xml` serves `a-train.arff`."""
     if path == STANDARD:
         return None
-    stem, stripped = split_name(path)[0], 1
+    (stem, suffix, _), stripped = split_name(path), 1
+    if suffix and os.path.isfile(own := f"{stem}{suffix}.xml"):
+        return own
     while stripped:
         for candidate in (f"{stem}.xml", f"{stem}.XML"):
             if os.path.isfile(candidate):
@@ -92,7 +95,8 @@ def read_xml(path: str) -> Tree:
     return collector.tree
 
 
-def _render(schema: Schema) -> bytes:
+def render(schema: Schema, marks: Sequence[str] = ()) -> bytes:
+    """`marks` become processing instructions, which other readers of the file skip."""
     children: dict[str | None, list[str]] = {}
     for name in schema.label_names:
         if _NOT_IN_XML.search(name):
@@ -110,19 +114,25 @@ def _render(schema: Schema) -> bytes:
             text.append(f'{indent}<label name="{name.translate(_ESCAPES)}"{close}\n')
         return "".join(text)
 
+    escaped = (line.replace("?>", "?\\u003e") for line in marks)
+    head = "".join(f"<?{line}?>\n" for line in escaped)
     return (
-        f'<?xml version="1.0" encoding="utf-8"?>\n{_SIGNATURE}\n'
+        f'<?xml version="1.0" encoding="utf-8"?>\n{_SIGNATURE}\n{head}'
         f'<labels xmlns="http://mulan.sourceforge.net/labels">\n{elements(None, "  ")}</labels>\n'
     ).encode()
 
 
-def _has_sibling(data_path: str) -> bool:
-    stem = split_name(data_path)[0]
-    others = set(glob.glob(glob.escape(stem) + ".*")) - {data_path}
-    return any(
-        split_name(other)[:2] in ((stem, ".csv"), (stem, ".tsv"), (stem, ".arff"))
-        for other in others
-    )
+def instructions(path: str) -> list[str]:
+    """The marks that `render` put in a file."""
+    found = re.findall(rb"^<\?(mlimb .*)\?>\r?$", _content(path), re.MULTILINE)
+    return [line.decode(errors="replace") for line in found]
+
+
+def has_sibling(data_path: str) -> bool:
+    """Whether a data file of another format would take its labels from STEM.xml too."""
+    stem, suffix, _ = split_name(data_path)
+    others = {split_name(other)[:2] for other in glob.glob(glob.escape(stem) + ".*")}
+    return any((stem, other) in others for other in {".csv", ".tsv", ".arff"} - {suffix})
 
 
 def write_xml(schema: Schema, data_path: str, outputs: Outputs) -> None:
@@ -132,18 +142,20 @@ def write_xml(schema: Schema, data_path: str, outputs: Outputs) -> None:
     path = split_name(data_path)[0] + ".xml"
     if os.path.abspath(path) == os.path.abspath(data_path):
         raise OutputError("is the name of the label file", "End the name in .arff.", path)
-    content = _render(schema)
+    content = render(schema)
     if os.path.exists(path):
         try:
             if _content(path) == content:
                 return
-            ours, same = is_ours(path), set(read_xml(path)) == set(schema.label_names)
+            # A table's companion holds more than labels, so it is as good as someone else's.
+            ours = is_ours(path) and not (instructions(path) and has_sibling(data_path))
+            same = set(read_xml(path)) == set(schema.label_names)
         except InputError:
             ours = same = False
         if not ours and same:
             return
         # Our own may be replaced, unless another data file has its labels from it.
-        if not ours or (not same and _has_sibling(data_path)):
+        if not ours or (not same and has_sibling(data_path)):
             raise OutputError(
                 "already exists and does not name this data's labels",
                 "Choose another output name, or move that file away.",
@@ -156,3 +168,14 @@ def write_xml(schema: Schema, data_path: str, outputs: Outputs) -> None:
 def is_ours(path: str) -> bool:
     with open_input(path, None) as file:
         return _SIGNATURE.encode() in file.read(200)
+
+
+def refused_by_mulan(schema: Schema) -> list[str]:
+    """A note, if labels are declared in a way that Mulan does not take."""
+    labels = (schema.attributes[i] for i in schema.labels)
+    names = [label.name for label in labels if set(label.values) != {"0", "1"}]
+    return (
+        [f"Mulan needs {listed(names)} declared {{0,1}}; `mlimb convert` does that"]
+        if names
+        else []
+    )

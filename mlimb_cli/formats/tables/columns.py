@@ -1,4 +1,4 @@
-"""Typed pyarrow columns as attributes and values."""
+"""pyarrow columns as attributes and values."""
 
 from typing import NamedTuple, SupportsInt
 
@@ -8,12 +8,13 @@ import pyarrow.compute as pc
 
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.schema import Attribute
-from mlimb_cli.errors import InputError, shown
+from mlimb_cli.errors import InputError
 from mlimb_cli.formats import arrow
 from mlimb_cli.formats.dates import DEFAULT_PATTERN
 
-EXACT = 2**53  # Past this a float cannot hold every whole number.
+_EXACT = 2**53  # Past this a float cannot hold every whole number.
 _DAY = 86_400_000
+_YEARS_1_TO_9999 = -62_135_596_800_000, 253_402_300_799_999
 
 
 class RowError(InputError):
@@ -27,18 +28,31 @@ class RowError(InputError):
 class Feature(NamedTuple):
     attribute: Attribute
     values: Array  # Objects for a string attribute, else floats.
+    guessed: bool = False  # It is nominal only because its texts recur.
 
 
-def is_text(column: arrow.Column) -> bool:
-    return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+def is_text(kind: pa.DataType) -> bool:
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind)
+
+
+def whole_column(column: pa.ChunkedArray) -> arrow.Column:
+    """In one piece. Text gets 64-bit offsets, so that it may exceed 2 GiB."""
+    if pa.types.is_string(column.type) or pa.types.is_string_view(column.type):
+        column = column.cast(pa.large_string())
+    return column.combine_chunks()
 
 
 def distinct_texts(column: arrow.Column) -> tuple[list[str], Array]:
     """The distinct values as text, and each row's position among them, or -1 for a null."""
-    encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
-    texts = encoded.dictionary.cast(pa.large_string()).to_pylist()
+    try:
+        encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+        texts = encoded.dictionary.cast(pa.large_string()).to_pylist()
+    except pa.ArrowException:  # Bytes or nested values, which only ever name a row or a group.
+        cells = [v.hex() if isinstance(v, bytes) else str(v) for v in column.to_pylist()]
+        encoded = arrow.strings(cells).dictionary_encode()
+        texts = encoded.dictionary.to_pylist()
     positions = arrow.to_numpy(encoded.indices.cast(pa.int64()), np.int64)
-    return texts, np.where(arrow.nulls(encoded), -1, positions)
+    return texts, np.where(arrow.nulls(column), -1, positions)
 
 
 def nominal(name: str, values: list[str], texts: list[str | None], positions: Array) -> Feature:
@@ -51,22 +65,11 @@ def string(name: str, texts: list[str | None], positions: Array) -> Feature:
     return Feature(Attribute(name, "string"), np.array([*texts, None], object)[positions])
 
 
-def textual(name: str, texts: list[str | None], positions: Array) -> Feature:
-    """Nominal if the values recur; otherwise they are identifiers or prose."""
-    values = sorted({text for text in texts if text is not None})
-    if len(values) > 20 and (
-        len(values) > 0.8 * len(positions) or sum(map(len, values)) > 50 * len(values)
-    ):
-        return string(name, texts, positions)
-    return nominal(name, values, texts, positions)
-
-
 def numeric(name: str, values: Array) -> Feature:
     # Whole numbers are declared so, to stay whole in synthetic rows.
     whole = not any((np.floor(part) < part).any() for part in (values[:64], values))
-    return Feature(
-        Attribute(name, "integer" if whole and not np.isinf(values).any() else "numeric"), values
-    )
+    kind = "integer" if whole and not np.isinf(values).any() else "numeric"
+    return Feature(Attribute(name, kind), values)  # type: ignore[arg-type]
 
 
 def dated(name: str, values: Array) -> Feature:
@@ -77,51 +80,38 @@ def dated(name: str, values: Array) -> Feature:
     )
 
 
-def typed_feature(name: str, column: arrow.Column, declared: Attribute | None = None) -> Feature:
-    """A feature from the column's own type. `declared` is what we wrote it from, if we did."""
+def measured(name: str, column: arrow.Column) -> Feature | None:
+    """A feature, if the column's own type is that of a number or a date."""
     kind = column.type
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        moments = column.cast(pa.timestamp("ms", getattr(kind, "tz", None)), safe=False)
-        feature = dated(name, arrow.floats(moments.cast(pa.int64())))
-    elif pa.types.is_floating(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
-        feature = Feature(Attribute(name), arrow.floats(column))
-    elif pa.types.is_integer(kind) and max(map(abs, _extremes(column))) <= EXACT:
-        feature = Feature(Attribute(name, "integer"), arrow.floats(column))
-    else:
-        return _categorical(name, column, declared)
-    fits = declared and (declared.kind == "date") == (feature.attribute.kind == "date")
-    if declared and fits and declared.kind not in ("nominal", "string"):
-        return Feature(declared, feature.values)
-    return feature
-
-
-def _extremes(column: arrow.Column) -> list[int]:
-    return [value or 0 for value in pc.min_max(column).as_py().values()]
-
-
-def _categorical(name: str, column: arrow.Column, declared: Attribute | None) -> Feature:
-    try:
-        found, positions = distinct_texts(column)
-    except pa.ArrowException:
-        raise InputError(
-            f"the column {shown(name)} has the type {column.type}, which is not a single value",
-            "Pass --tags if it holds the labels; otherwise drop or flatten it.",
-        ) from None
-    texts: list[str | None] = [*found]
-    if pa.types.is_integer(column.type) or (declared and declared.kind == "string"):
-        return string(name, texts, positions)
-    if declared and declared.kind == "nominal" and set(found) <= set(declared.values):
-        return nominal(name, list(declared.values), texts, positions)
-    if pa.types.is_boolean(column.type):
-        return nominal(name, ["false", "true"], texts, positions)
-    if pa.types.is_dictionary(column.type):
-        return nominal(name, found, texts, positions)
-    return textual(name, texts, positions)
+        if pa.types.is_date(kind):
+            column = column.cast(pa.timestamp("ms"), safe=False)
+        ticks = arrow.to_numpy(column, np.int64)
+        per_second = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[column.type.unit]
+        values = (
+            ticks * 1000.0 if per_second == 1 else (ticks // (per_second // 1000)).astype(float)
+        )
+        # Databases write an infinite time as the largest number that they have.
+        earliest, latest = _YEARS_1_TO_9999
+        finite = (earliest <= values) & (values <= latest) & (np.abs(ticks + 0.0) < 2.0**63)
+        return dated(name, np.where(finite & ~arrow.nulls(column), values, np.nan))
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
+        return Feature(Attribute(name), arrow.floats(column))
+    if pa.types.is_duration(kind):
+        return Feature(
+            Attribute(name),
+            arrow.floats(column.cast(pa.duration("ms"), safe=False).cast(pa.int64())),
+        )
+    if pa.types.is_integer(kind):
+        extremes = [abs(value or 0) for value in pc.min_max(column).as_py().values()]
+        if max(extremes) <= _EXACT:
+            return Feature(Attribute(name, "integer"), arrow.floats(column))
+    return None
 
 
 def side_by_side(features: list[Feature], rows: int) -> Array:
     x = np.zeros((len(features), rows))
-    for j, (attribute, values) in enumerate(features):
-        if attribute.kind != "string":
-            x[j] = values
+    for j, feature in enumerate(features):
+        if feature.attribute.kind != "string":
+            x[j] = feature.values
     return np.ascontiguousarray(x.T)

@@ -1,193 +1,183 @@
 """The cells of a CSV file as people save it: its delimiter, its header, and rows of text."""
 
-import codecs
-import csv
-import io
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from mlimb_cli.core import host, limits, parallel
+from mlimb_cli.core import limits, parallel
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.errors import InputError, counted, shown
 from mlimb_cli.formats import arrow
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.spreadsheet import unguarded
-from mlimb_cli.formats.streams import open_input, text_lines, undecodable
-from mlimb_cli.formats.tables.columns import RowError
+from mlimb_cli.formats.tables import csv_records, stray_rows
+from mlimb_cli.formats.tables.csv_records import CsvText, Record
+from mlimb_cli.formats.tables.raw import RawTable
 
-_SAMPLE_RECORDS = 60
-_CHUNK = 1 << 18
-_EXCEL_DELIMITER = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*[\r\n]', re.IGNORECASE)
-
-
-class Record(NamedTuple):
-    line: int
-    last_line: int
-    fields: list[str]
-
-    @property
-    def filled(self) -> int:
-        return sum(bool(field.strip()) for field in self.fields)
+# In the first column and in any other. pandas invents the name when it reads its own file.
+_ROW_NAMES = r"(Unnamed: 0)?", r"Unnamed: 0(\.\d+)?"
+_TAIL_BYTES = 1 << 16
 
 
-def _quotes(file: BinaryIO) -> tuple[int, bool]:
-    """Check the text. Gives the number of quotes, and whether a space precedes any."""
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    quotes, spaced, unbroken, tail = 0, False, 0, b""
-    try:
-        while chunk := file.read(_CHUNK):
-            if not chunk.isascii() or decoder.getstate()[0]:
-                decoder.decode(chunk)
-            unbroken = 0 if b"\n" in chunk or b"\r" in chunk else unbroken + len(chunk)
-            if unbroken > limits.LINE_BYTES - 2 * _CHUNK:
-                raise ValueError
-            if b'"' in chunk:
-                quotes += chunk.count(b'"')
-                spaced = spaced or b' "' in tail + chunk
-            tail = chunk[-1:]
-        decoder.decode(b"", final=True)
-    except ValueError:
-        for _ in text_lines(file):  # Raises at the line that is too long or not UTF-8.
-            pass
-        return 1, True
-    return quotes, spaced
+class CsvFile(RawTable):
+    """Cells are text, untrimmed. Rows that are no data are left out.
 
+    `familiar` are the names that an earlier file's header had, and `headerless` says that it had
+    none.
+    """
 
-class CsvFile:
-    """Cells are text, untrimmed. Rows that are empty are left out."""
+    delimiter: str
 
-    def __init__(self, path: str, reading: Reading) -> None:
-        with open_input(path, reading.encoding) as file:
-            head = file.read(100)
-            if b"\0" in head:
-                raise undecodable()
-            file.seek(0)
-            self._quotes, self._spaced_quotes = _quotes(file)
-            self._data = arrow.whole_file(file)
-        if head.startswith(codecs.BOM_UTF8):
-            self._data = self._data[len(codecs.BOM_UTF8) :]
-        declared = _EXCEL_DELIMITER.match(head.removeprefix(codecs.BOM_UTF8))
-        self._skip = max(bool(declared), (reading.header_line or 1) - 1)
-        self.delimiter = (
-            reading.delimiter
-            or (declared[1].decode() if declared and declared[1] != b'"' else None)
-            or max("\t,;|" if reading.input_format == "tsv" else ",;\t|", key=self._regularity)
-        )
-        sample = list(islice(self._records(self.delimiter, self._skip), _SAMPLE_RECORDS))
+    def __init__(
+        self, path: str, reading: Reading, familiar: Collection[str] = (), headerless: bool = False
+    ) -> None:
+        self.format = reading.input_format or "csv"
+        self._text = text = CsvText(path, reading.encoding)
+        skip = max(text.preamble_lines, (reading.header_line or 1) - 1)
+        choices = reading.delimiter or text.declared_delimiter
+        choices = choices or ("\t,;|" if self.format == "tsv" else ",;\t|")
+        samples = {delimiter: text.sample(delimiter, skip) for delimiter in choices}
+        headers = {
+            d: csv_records.familiar_header(sample, familiar) for d, sample in samples.items()
+        }
+
+        def merit(delimiter: str) -> tuple[int, float, int]:
+            header = headers[delimiter]
+            # A header of one familiar name is no reason to cut rows at their decimal commas.
+            if header and len(header.fields) == 1:
+                return 1, -csv_records.usual_width(samples[delimiter]), 0
+            return 2 if header else 0, *csv_records.regularity(samples[delimiter])
+
+        self.delimiter = max(choices, key=merit)
+        sample, header = samples[self.delimiter], headers[self.delimiter]
         if not sample:
             raise InputError("is empty", "Check the command that should have written it.")
-        if reading.header_line == 0:
-            self.header = Record(0, self._skip, [f"column{i + 1}" for i in range(_width(sample))])
+        unsaid = reading.header_line is None
+        self.headerless = reading.header_line == 0 or (unsaid and headerless and not header)
+        if self.headerless:
+            width = csv_records.usual_width(sample)
+            self.header = Record(0, skip, [f"column{i + 1}" for i in range(width)])
         else:
-            self.header = sample[0] if reading.header_line else _below_titles(sample)
-        self.names = [unguarded(field.strip()) for field in self.header.fields]
-        limits.check_attributes(len(self.names))
+            self.header = (header or csv_records.below_titles(sample)) if unsaid else sample[0]
+        self.titles = [unguarded(field.strip()) for field in self.header.fields]
+        limits.check_attributes(len(self.titles))
+        self._dropped: dict[str, Array] = {}
+        self._kept: Array | None = None
 
     @cached_property
     def places(self) -> dict[str, int]:
         """Each column's position by name. One without a name is numbered, or left out if empty."""
         places = {}
-        for i, name in enumerate(self.names):
+        for i, name in enumerate(self.titles):
             if name in places:
                 raise InputError(
                     f"two columns are named {shown(name)}",
                     "Rename one. If this is not the header, pass --header-line N (0 for none).",
                     line=self.header.line,
                 )
-            if name or not _blank(self.table[i]).all():
+            if name or len(stray_rows.empty_rows(self.table.select([i]))) < self.table.num_rows:
                 places[name or f"column{i + 1}"] = i
         return places
 
     @cached_property
+    def names(self) -> list[str]:  # type: ignore[override]
+        return list(self.places)
+
+    @cached_property
+    def row_names(self) -> list[str]:  # type: ignore[override]
+        return [
+            n for n, i in self.places.items() if re.fullmatch(_ROW_NAMES[i > 0], self.titles[i])
+        ]
+
+    @cached_property
     def table(self) -> pa.Table:
-        table = self._quickly(range(len(self.names)))
+        """Every column, by position."""
+        table = self._quickly(range(len(self.titles)))
         if table is None:
-            return self._slowly()
-        empty = _empty_rows(table)
-        return table.take(arrow.from_numpy(np.flatnonzero(~empty))) if empty.any() else table
+            table = self._slowly()
+        elif len(empty := stray_rows.empty_rows(table)):
+            table = _without(table, empty)
+        rows = np.arange(table.num_rows)
+        if not self.headerless and len(again := stray_rows.header_rows(table, self.header.fields)):
+            self._dropped["the header again"] = again
+            table, rows = _without(table, again), np.delete(rows, again)
+        if len(totals := stray_rows.total_rows(table)):
+            self._dropped["totals"] = rows[totals]
+            table, rows = _without(table, totals), np.delete(rows, totals)
+        self._kept = rows
+        return table
 
     def select(self, names: Sequence[str]) -> pa.Table:
-        """Some columns, without the cost of the others if that can be avoided."""
         places = [self.places[name] for name in names]
-        if "table" not in self.__dict__ and 0 < len(places) < len(self.names):
+        if self._kept is None and 0 < len(places) < len(self.titles):
             table = self._quickly(places)
-            if table is not None and not _empty_rows(table).any():
+            if table is not None and not self._may_have_stray_rows(table, places):
                 return table.rename_columns(list(names))
-        return (
-            self.table.select(places).rename_columns(list(names))
-            if names
-            else self.table.select([])
+        selected = self.table.select(places)
+        return selected.rename_columns(list(names)) if names else selected
+
+    def _may_have_stray_rows(self, table: pa.Table, places: list[int]) -> bool:
+        tail = self._text.data[-min(_TAIL_BYTES, len(self._text.data)) :].to_pybytes()
+        last_line = (
+            tail.decode(errors="replace").rstrip(f' \t\r\n"{self.delimiter}').splitlines()[-1:]
+        )
+        header = [self.header.fields[i] for i in places]
+        return bool(
+            stray_rows.SUMMARY_WORD.search("".join(last_line))
+            or len(stray_rows.empty_rows(table))
+            or len(stray_rows.header_rows(table, header))
         )
 
-    def _lines(self, encoding: str) -> io.TextIOWrapper:
-        return io.TextIOWrapper(pa.BufferReader(self._data), encoding, newline="")
+    @cached_property
+    def _has_stray_quotes(self) -> bool:
+        """Whether quotes are part of the text, as in most TSV files. They would swallow rows.
 
-    def _records(self, delimiter: str, skip: int, strict: bool = False) -> Iterator[Record]:
-        """The records that hold anything, after `skip` lines."""
-        # Stray spaces after a closing quote would offend the strict reader.
-        after_quote = re.compile(
-            rf'(?<=[^"{re.escape(delimiter)} ])" +(?={re.escape(delimiter)}|\r|$)'
-        )
-        lines = islice(self._lines("utf-8"), skip, None)
-        tidy = (after_quote.sub('"', line) if '" ' in line else line for line in lines)
-        reader = csv.reader(tidy, delimiter=delimiter, skipinitialspace=True, strict=strict)
-        done = skip
-        try:
-            while True:
-                with host.long_csv_fields:
-                    fields = next(reader, None)
-                if fields is None:
-                    return
-                first, done = done + 1, skip + reader.line_num
-                if any(field.strip() for field in fields):
-                    yield Record(first, done, fields)
-        except csv.Error:
-            raise InputError(
-                "a quote is not closed, or text follows a closing quote",
-                'Put the whole cell in quotes and double each quote inside it: "a ""b""".',
-                line=done + 1,
-            ) from None
-
-    def _regularity(self, delimiter: str) -> tuple[float, int]:
-        """The share of records that a delimiter cuts into equally many fields, and that number.
-
-        A decimal comma or a separator of tags loses on the header, which lacks it.
+        That is so if each line, whatever its quotes, has the header's number of cells.
         """
-        sample = list(islice(self._records(delimiter, self._skip), _SAMPLE_RECORDS))
-        width = _width(sample)
-        if width < 2:
-            return 0, 0
-        # A trailing delimiter may add a field.
-        regular = [record for record in sample if abs(len(record.fields) - width) <= (width > 2)]
-        return len(regular) / len(sample), width
+        if not self._text.quotes or len(self.titles) < 2:
+            return False
+        start, odd = self.header.last_line, None
+        lines = enumerate(islice(self._text.lines(), start, None), start + 1)
+        for number, line in lines:
+            if line.strip() and line.count(self.delimiter) != len(self.titles) - 1:
+                return False
+            if odd is None and '"' in line and _opens_a_quote(line, self.delimiter):
+                odd = number
+        if odd is not None and self.delimiter != "\t":
+            raise csv_records.unclosed_quote(odd)
+        return self.delimiter == "\t"
+
+    def _records(self, strict: bool = False) -> Iterator[Record]:
+        if self._has_stray_quotes:
+            return self._text.line_records(self.delimiter, self.header.last_line)
+        return self._text.records(self.delimiter, self.header.last_line, strict)
 
     def _quickly(self, places: Sequence[int]) -> pa.Table | None:
         """Read with pyarrow, or give None if the rows are irregular in any way."""
-        if len(self.names) < 2 or self._quotes % 2:
+        text, literal = self._text, self._has_stray_quotes
+        if len(self.titles) < 2 or (text.quotes % 2 and not literal):
             return None
-        start = sum(map(len, islice(self._lines("latin-1"), self.header.last_line)))
-        names = [str(i) for i in range(len(self.names))]
+        start = sum(map(len, islice(text.lines("latin-1"), self.header.last_line)))
+        names = [str(i) for i in range(len(self.titles))]
         wanted = [names[i] for i in places]
         try:
             table = pyarrow.csv.read_csv(
-                pa.BufferReader(self._data[start:]),
+                pa.BufferReader(text.data[start:]),
                 pyarrow.csv.ReadOptions(
                     column_names=names,
                     block_size=max(1 << 20, 4096 * len(names)),
                     use_threads=parallel.available() > 1,
                 ),
                 pyarrow.csv.ParseOptions(
-                    delimiter=self.delimiter, newlines_in_values=self._quotes > 0
+                    delimiter=self.delimiter,
+                    quote_char=False if literal else '"',
+                    newlines_in_values=text.quotes > 0 and not literal,
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(wanted, pa.large_string()),
@@ -197,17 +187,26 @@ class CsvFile:
             )
         except pa.ArrowInvalid:
             return None
+        if literal:
+            return pa.Table.from_arrays(list(map(_unquoted, table.columns)), wanted)
         # To pyarrow, a quote after a space is part of the cell.
-        for column in table.columns if self._spaced_quotes else ():
+        for column in table.columns if text.has_spaced_quotes else ():
             if pc.any(pc.match_substring_regex(column, '^ +"')).as_py():
                 return None
+        if text.quotes and self._spans_lines(table):
+            for _ in self._records(strict=True):  # pyarrow lets text follow a closing quote.
+                pass
         return table
 
+    def _spans_lines(self, table: pa.Table) -> bool:
+        breaks = np.count_nonzero(np.frombuffer(self._text.data, np.uint8) == ord("\n"))
+        return bool(breaks > self.header.last_line + table.num_rows + 1)
+
     def _slowly(self) -> pa.Table:
-        width = len(self.names)
-        needed = max(i + 1 for i, name in enumerate(self.names) if name)
-        columns: list[list[str]] = [[] for _ in self.names]
-        for line, _, fields in self._records(self.delimiter, self.header.last_line, strict=True):
+        width = len(self.titles)
+        needed = max(i + 1 for i, name in enumerate(self.titles) if name)
+        columns: list[list[str]] = [[] for _ in self.titles]
+        for line, _, fields in self._records(strict=True):
             if len(fields) < needed or any(field.strip() for field in fields[width:]):
                 raise InputError(
                     f"the row has {counted(len(fields), 'cell')}, but the header on line "
@@ -220,54 +219,45 @@ class CsvFile:
                 column.append(field)
         return pa.Table.from_arrays(list(map(arrow.strings, columns)), [*map(str, range(width))])
 
-    @contextmanager
-    def locating(self) -> Iterator[None]:
-        """Give a fault in a row its line."""
-        try:
-            yield
-        except RowError as error:
-            error.line = self.lines()[error.row]
-            raise
-
     def skipped_rows(self) -> int:
         """How many lines above the last row have delimiters and nothing else."""
         gaps = f'{self.delimiter}" \t\r\n'
         skipped = waiting = 0
-        for line in islice(self._lines("latin-1"), self.header.last_line, None):
+        for line in islice(self._text.lines("latin-1"), self.header.last_line, None):
             if line.strip(gaps):
                 skipped, waiting = skipped + waiting, 0
-            else:
-                waiting += self.delimiter in line
+            elif self.delimiter in line:
+                waiting += 1
         return skipped
 
-    def lines(self) -> list[int]:
-        """The line on which each row starts."""
-        return [record.line for record in self._records(self.delimiter, self.header.last_line)]
+    @cached_property
+    def _record_lines(self) -> Array:
+        return np.array([record.line for record in self._records()], int)
+
+    def lines(self, rows: Array) -> list[int]:
+        return self._record_lines[rows if self._kept is None else self._kept[rows]].tolist()
+
+    def notes(self) -> list[str]:
+        """About the rows that were left out."""
+        notes = []
+        for what, rows in self._dropped.items():
+            others = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+            notes.append(f"skipped line {self._record_lines[rows[0]]}{others}, which is {what}")
+        return notes
 
 
-def _blank(column: arrow.Column) -> Array:
-    sizes = pc.binary_length(pc.utf8_trim_whitespace(column)).combine_chunks()
-    return arrow.to_numpy(sizes, np.int64) == 0
+def _without(table: pa.Table, rows: Array) -> pa.Table:
+    return table.take(arrow.from_numpy(np.delete(np.arange(table.num_rows), rows)))
 
 
-def _empty_rows(table: pa.Table) -> Array:
-    empty = np.ones(table.num_rows, bool)
-    for column in table.columns:
-        if not (empty := empty & _blank(column)).any():
-            break
-    return empty
+def _opens_a_quote(line: str, delimiter: str) -> bool:
+    cells = (cell.strip() for cell in line.split(delimiter))
+    return any(cell.startswith('"') and cell.count('"') % 2 for cell in cells)
 
 
-def _width(records: list[Record]) -> int:
-    widths = Counter(len(record.fields) for record in records)
-    return max(widths, key=lambda width: (widths[width], width), default=0)
-
-
-def _below_titles(sample: list[Record]) -> Record:
-    """The first record that is no title or comment. A title fills at most half of the columns."""
-    most = max(record.filled for record in sample)
-    for record in sample:
-        is_comment = record.fields[0].startswith("#") and len(record.fields) != _width(sample)
-        if 2 * record.filled > most and not is_comment:
-            return record
-    return sample[0]
+def _unquoted(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    quoted = pc.match_substring_regex(column, csv_records.WHOLLY_QUOTED)
+    if not pc.any(quoted).as_py():
+        return column
+    inner = pc.replace_substring_regex(column, csv_records.WHOLLY_QUOTED, r"\1")
+    return pc.if_else(quoted, pc.replace_substring(inner, '""', '"'), column)

@@ -11,40 +11,56 @@ from mlimb_cli.core import parallel
 from mlimb_cli.core.matrices import Matrix, spans
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.schema import Attribute, label_attribute
-from mlimb_cli.errors import listed
 from mlimb_cli.formats import arrow
 from mlimb_cli.formats.dates import DEFAULT_PATTERN
+from mlimb_cli.formats.metadata.marks import table_marks
 from mlimb_cli.formats.spelling import Speller, whole_rows
 from mlimb_cli.formats.spreadsheet import csv_field
-from mlimb_cli.formats.tables.csv_reader import CsvSource
+from mlimb_cli.formats.tables import origins
+from mlimb_cli.formats.tables.csv_cells import CsvFile
+from mlimb_cli.formats.tables.patching import Patcher
+from mlimb_cli.formats.tables.source import TableSource
 from mlimb_cli.formats.writing import Writing
 
-_BESIDE = "; a hidden file beside it does, but a copy or a pipe leaves that behind"
 
-
-def _nameless(data: Dataset) -> set[str]:
-    """Row names, which go back without a name so that they are known again."""
-    return {data.schema.attributes[0].name} & {"column1"} & data.schema.ignored
-
-
-def losses(data: Dataset) -> list[str]:
-    from_table = isinstance(data.source, CsvSource)
-    typed = [a.name for a in data.schema.feature_attributes if a.kind in ("nominal", "string")]
-    ignored = sorted(data.schema.ignored - _nameless(data))
+def losses(data: Dataset, writing: Writing) -> list[str]:
     present = {
-        f"the mark of an oversampled file{_BESIDE}": data.provenance.oversampled,
-        f"the mark that {listed(ignored)} must be ignored{_BESIDE}": bool(ignored),
         "row weights": data.weights is not None,
         "header comments": bool(data.schema.comments),
-        f"the declared types of {listed(typed)}": bool(typed) and not from_table,
     }
     return [what for what, found in present.items() if found]
 
 
+def _own_table(data: Dataset, writing: Writing) -> tuple[TableSource, CsvFile] | None:
+    """The source, if its layout is to be kept."""
+    source = data.source
+    is_csv = isinstance(source, TableSource) and writing.keeps_layout(data)
+    if is_csv and isinstance(source, TableSource) and isinstance(source.table, CsvFile):
+        return source, source.table
+    return None
+
+
+def _delimiter(data: Dataset, writing: Writing) -> str:
+    own = _own_table(data, writing)
+    if own and data.source.format == writing.format:
+        return own[1].delimiter
+    return "\t" if writing.format == "tsv" else ","
+
+
+def marks(data: Dataset, writing: Writing) -> list[str]:
+    """For the file's companion."""
+    own, delimiter = _own_table(data, writing), _delimiter(data, writing)
+    if own is None or own[0].respelt:
+        return list(table_marks(data, writing.part, respelt_with=delimiter))
+    data = replace(data, conventions=replace(data.conventions, delimiter=delimiter))
+    return list(table_marks(data, writing.part))
+
+
 def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
-    if writing.copies(data) and isinstance(data.source, CsvSource):
-        return _copied(data, data.source)
-    return _spelt(data, "\t" if writing.format == "tsv" else ",")
+    delimiter = _delimiter(data, writing)
+    if own := _own_table(data, writing):
+        return _copied(Patcher(data, own[0], writing.origins), len(data), own[1], delimiter)
+    return _spelt(data, delimiter, writing.origins)
 
 
 def _plain(attribute: Attribute) -> Attribute:
@@ -55,7 +71,7 @@ def _plain(attribute: Attribute) -> Attribute:
     return attribute._replace(pattern=DEFAULT_PATTERN + fraction)
 
 
-def _spelt(data: Dataset, delimiter: str) -> Iterator[tuple[int, bytes]]:
+def _spelt(data: Dataset, delimiter: str, with_origins: bool) -> Iterator[tuple[int, bytes]]:
     labels = set(data.schema.labels)
     attributes = tuple(
         label_attribute(attribute.name) if i in labels else _plain(attribute)
@@ -63,16 +79,21 @@ def _spelt(data: Dataset, delimiter: str) -> Iterator[tuple[int, bytes]]:
     )
     data = replace(data, schema=replace(data.schema, attributes=attributes))
     field = partial(csv_field, delimiter=delimiter)
-    nameless = _nameless(data)
-    names = (
-        "" if attribute.name in nameless else field(attribute.name) for attribute in attributes
-    )
+    names = [field(attribute.name) for attribute in attributes]
+    if names[0] == "column1" and names[0] in data.schema.ignored:
+        names[0] = ""  # Row names go back without a name, so that they are known again.
+    cells = None
+    if with_origins and data.provenance.added_rows(len(data)).any():
+        cells = arrow.strings(origins.origin_cells(data.provenance, len(data)))
+        names.append(origins.COLUMN)
     yield 0, (delimiter.join(names) + "\n").encode()
     speller = Speller(attributes, field, "")
 
     def encode(block: tuple[slice, Matrix]) -> tuple[int, bytes]:
         whole, texts = whole_rows(data, *block)
         lines = speller.dense_rows(whole, delimiter, texts)
+        if cells is not None:
+            lines = arrow.glued(lines, delimiter, cells[block[0]])
         # A row of nothing but missing values must not pass for an empty row.
         return len(lines), arrow.as_lines(
             pc.replace_substring_regex(lines, f"^({delimiter}*)$", r"?\1")
@@ -81,20 +102,25 @@ def _spelt(data: Dataset, delimiter: str) -> Iterator[tuple[int, bytes]]:
     yield from parallel.imap(encode, data.blocks(densified=True))
 
 
-def _copied(data: Dataset, source: CsvSource) -> Iterator[tuple[int, bytes]]:
-    """The cells' own text, with the file's delimiter, quoted only where it must be."""
-    delimiter, table = source.file.delimiter, source.table
+def _copied(
+    patcher: Patcher, rows: int, file: CsvFile, delimiter: str
+) -> Iterator[tuple[int, bytes]]:
+    """The cells' own text, quoted only where it must be."""
+    width = len(patcher.names)
 
-    def lines(cells: arrow.Column, rows: int) -> bytes:
+    def lines(cells: arrow.Column) -> bytes:
         special = pc.match_substring_regex(cells, f'["\r\n\\x{{{ord(delimiter):x}}}]')
         if pc.any(special).as_py():
             quoted = arrow.glued('"', pc.replace_substring(cells, '"', '""'), '"')
             cells = pc.if_else(special, quoted, cells)
-        return arrow.as_lines(arrow.joined(cells, np.full(rows, table.num_columns), delimiter))
+        return arrow.as_lines(arrow.joined(cells, np.full(len(cells) // width, width), delimiter))
 
-    yield 0, lines(arrow.strings(source.file.header.fields), 1)
-    for span in spans(len(data), table.num_columns):
-        block = table.take(arrow.from_numpy(data.source_rows(span)))
-        by_column = arrow.concatenated(block.columns)
-        order = np.arange(len(by_column)).reshape(block.num_columns, -1).T.ravel()
-        yield block.num_rows, lines(by_column.take(arrow.from_numpy(order)), block.num_rows)
+    def encode(span: slice) -> tuple[int, bytes]:
+        by_column = arrow.concatenated(list(patcher.columns(span).values()))
+        order = np.arange(len(by_column)).reshape(width, -1).T.ravel()
+        return span.stop - span.start, lines(by_column.take(arrow.from_numpy(order)))
+
+    if not file.headerless:
+        titles = {name: file.header.fields[place] for name, place in file.places.items()}
+        yield 0, lines(arrow.strings([titles.get(name, name) for name in patcher.names]))
+    yield from parallel.imap(encode, spans(rows, width), ahead=1)

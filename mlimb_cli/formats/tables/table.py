@@ -1,154 +1,213 @@
-"""A table as a data set: what CSV and Parquet have in common."""
+"""A table as a data set: what CSV, Parquet and data frames have in common."""
 
 import os
-from abc import abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 
-from mlimb_cli.core import limits, parallel
-from mlimb_cli.core.matrices import Array, Matrix
+from mlimb_cli.core import limits
 from mlimb_cli.data.conventions import Conventions
-from mlimb_cli.data.dataset import Dataset, Source
+from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.labels import Labels
+from mlimb_cli.data.provenance import Provenance
 from mlimb_cli.data.schema import Attribute, Schema, label_attribute
-from mlimb_cli.errors import InputError, listed, shown
-from mlimb_cli.formats import arrow
-from mlimb_cli.formats.metadata.declarations import declare, ignored, matching
+from mlimb_cli.data.spellings import positions
+from mlimb_cli.errors import InputError, UsageError, listed, shown
+from mlimb_cli.formats.metadata.declarations import declare, matching, with_roles
 from mlimb_cli.formats.metadata.marks import Marks
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import STANDARD, display_name, split_name
-from mlimb_cli.formats.tables.columns import Feature, side_by_side
-from mlimb_cli.formats.tables.label_columns import label_cells, looks_like_tags, tag_labels
-
-_MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
-
-Typing = Callable[[str, arrow.Column, bool], Feature]  # A name, its column, and if it is ignored.
-
-
-def missing_words(reading: Reading) -> frozenset[str]:
-    """What stands for a missing number or label, in lower case."""
-    return frozenset([*_MISSING, *(word.strip().lower() for word in reading.missing)])
+from mlimb_cli.formats.tables import label_columns
+from mlimb_cli.formats.tables.columns import whole_column
+from mlimb_cli.formats.tables.items import Items, refuse_long_format
+from mlimb_cli.formats.tables.missing import Missing
+from mlimb_cli.formats.tables.origins import origin_column, read_origins
+from mlimb_cli.formats.tables.raw import RawTable
+from mlimb_cli.formats.tables.source import TableSource, merged_conventions
+from mlimb_cli.formats.tables.tag_columns import read_tags
 
 
-class TableSource(Source):
-    sparse = False
-    declared = False
-    names: list[str]  # The columns that are features or labels.
-    row_names: Sequence[str] = ()  # Those of them that pandas or R wrote to name the rows.
-    features: list[Feature]
-
-    @property
-    @abstractmethod
-    def table(self) -> pa.Table:
-        """Every column as it was read, so that rows can be written back unchanged."""
-
-    @abstractmethod
-    def select(self, names: Sequence[str]) -> pa.Table:
-        """Some columns, without reading the others if `table` has not done so."""
-
-    @abstractmethod
-    def typing(self, features: Sequence[str]) -> Typing:
-        """How the given columns become features."""
-
-    @cached_property
-    def matrix(self) -> Matrix:
-        return side_by_side(self.features, self.table.num_rows)
-
-    def text(self, column: int) -> Array:
-        return self.features[column].values
-
-    def single(self, name: str) -> arrow.Column:
-        return self.select([name])[0].combine_chunks()
-
-
-def _tag_column(source: TableSource, reading: Reading) -> str | None:
-    if reading.tags:
-        return matching([reading.tags], source.names, "--tags")[0]
-    if reading.expected_tags in source.names and not reading.names_labels:
-        return reading.expected_tags
-    # Naming one column of text as the labels can mean nothing else.
-    name = reading.label_names[0] if len(reading.label_names) == 1 else None
-    if name in source.names and looks_like_tags(source.single(name), missing_words(reading)):
-        return name
-    return None
-
-
-def _binary_hint(source: TableSource, missing: Collection[str]) -> str:
-    head = source.select(source.names)[:100]
-
-    def is_binary(name: str) -> bool:
-        try:
-            label_cells(name, head[name].combine_chunks(), missing)
-        except InputError:
-            return False
-        return True
-
-    binary = list(filter(is_binary, source.names))
-    found = f" These columns are binary: {listed(binary)}." if binary else ""
-    return f" For one column of tags, pass --tags NAME.{found}"
-
-
-def _from_tags(
-    source: TableSource, column: str, reading: Reading, marks: Marks
-) -> tuple[Schema, Labels]:
-    features = [name for name in source.names if name != column]
-    names, labels = tag_labels(column, source.single(column), reading)
-    if clash := sorted(set(names) & set(features)):
-        raise InputError(f"tags and columns share names: {listed(clash)}", "Rename the columns.")
-    attributes = tuple(map(Attribute, [*features, *names]))
-    return Schema(
-        "",
-        attributes,
-        tuple(range(len(features), len(attributes))),
-        {},
-        ignored(features, reading, marks),
-    ), labels
-
-
-def _from_columns(table: pa.Table, missing: Collection[str]) -> Labels:
-    y = np.zeros((table.num_columns, table.num_rows), np.int8)
-    for j, name in enumerate(table.column_names):
-        y[j] = label_cells(name, table[j].combine_chunks(), missing)
-    return Labels.from_cells(np.ascontiguousarray(y.T))
-
-
-def table_dataset(path: str, source: TableSource, reading: Reading, marks: Marks) -> Dataset:
-    limits.check_attributes(len(source.names))
-    missing = missing_words(reading)
-    reading = replace(reading, ignore=(*reading.ignore, *source.row_names))
-    everything = None if reading.labels_only else source.select(source.names)
-    notes: list[str] = []
-    if tags := _tag_column(source, reading):
-        schema, labels = _from_tags(source, tags, reading, marks)
-        source.tagged = True
-    else:
-        untyped = list(map(Attribute, source.names))
-        schema, notes = declare(
-            path, "", untyped, marks, reading, hint=lambda: _binary_hint(source, missing)
+def earlier_conventions(reading: Reading, marks: Marks) -> Conventions:
+    """How to read a file: as its own marks say, or else as a model's training table was read."""
+    if "respelt" in marks:
+        return Conventions(
+            blank_label="unknown", decimal=".", delimiter="".join(marks.names("respelt")) or None
         )
-        labels = _from_columns(source.select(schema.label_names), missing)
+    if "reading" in marks:
+        return marks.conventions()
+    return reading.like.conventions if reading.like else Conventions()
 
-    typed = {attribute.name: attribute for attribute in schema.feature_attributes}
-    if everything is not None:
-        typing, place = source.typing(list(typed)), {n: j for j, n in enumerate(source.names)}
 
-        def feature(name: str) -> Feature:
-            return typing(name, everything[place[name]].combine_chunks(), name in schema.ignored)
+def _present(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
+    return [names[j] for j in positions(wanted, names) if j is not None]
 
-        source.features = list(parallel.imap(feature, typed, None if len(labels) > 10_000 else 1))
-        typed = {attribute.name: attribute for attribute, _ in source.features}
-    schema = replace(
-        schema,
-        relation="data" if path == STANDARD else os.path.basename(split_name(path)[0]),
-        attributes=tuple(typed.get(a.name) or label_attribute(a.name) for a in schema.attributes),
-        mulan=True,
-        meka=False,
+
+class _Reader:
+    def __init__(self, path: str, table: RawTable, reading: Reading, marks: Marks) -> None:
+        self._path, self._table, self._marks = path, table, marks
+        self._origins = origin_column(table)
+        self._names = [name for name in table.names if name != self._origins]
+        self._reading = replace(reading, ignore=(*reading.ignore, *table.row_names))
+        self._own = marks.precedent()
+        self._conventions = merged_conventions(reading, earlier_conventions(reading, marks))
+        self._missing = Missing(self._conventions.missing)
+        self.notes = [f"{shown(n)} holds row names, so models ignore it" for n in table.row_names]
+
+    def _tag_columns(self) -> list[str]:
+        reading = self._reading
+        if reading.tags:
+            if reading.names_labels:
+                raise UsageError("--tags excludes --xml, --labels and --label-name", "Pass one.")
+            return matching(reading.tags, self._names, "--tags")
+        if not reading.names_labels:
+            return _present(self._conventions.tags, self._names)
+        # Naming one column of text as the labels can mean nothing else.
+        name = reading.label_names[0] if len(reading.label_names) == 1 else ""
+        if name in self._names and label_columns.looks_like_tags(
+            self._table.column(name), self._missing
+        ):
+            return [name]
+        return []
+
+    def _item_column(self) -> str | None:
+        if self._reading.item:
+            return matching([self._reading.item], self._names, "--item")[0]
+        if self._reading.item == "" or not self._conventions.item:
+            return None
+        return next(iter(_present([self._conventions.item], self._names)), None)
+
+    def _hint(self) -> str:
+        head = self._table.select(self._names)[:100]
+        binary = [
+            name
+            for name, column in zip(self._names, head.columns, strict=True)
+            if label_columns.is_binary(name, whole_column(column), self._missing)
+        ]
+        found = f" These columns are binary: {listed(binary)}." if binary else ""
+        return f" For one column of tags, pass --tags NAME.{found}"
+
+    def _from_columns(self, source: TableSource) -> tuple[TableSource, Schema]:
+        untyped = list(map(Attribute, self._names))
+        schema, notes = declare(
+            self._path, "", untyped, self._marks, self._reading, hint=self._hint
+        )
+        self.notes += notes
+        if self._reading.unlabelled:  # Whatever their cells hold, predictions do not depend on it.
+            rows = self._table.select(self._names[:1]).num_rows
+            return replace(
+                source, labels=Labels.unknown_everywhere(rows, len(schema.labels))
+            ), schema
+        columns, before = self._table.select(schema.label_names), source.conventions.blank_label
+        labels, blank = label_columns.read_label_columns(columns, self._missing, before)
+        if blank == "negative" and before is None:
+            self.notes.append(
+                "no label cell is 0, so the empty ones are read as 0; if they are unknown, pass "
+                "--blank-label unknown"
+            )
+        conventions = replace(source.conventions, tags=(), tag_separator=None, blank_label=blank)
+        return replace(source, labels=labels, conventions=conventions), schema
+
+    def _from_tags(self, source: TableSource, columns: list[str]) -> tuple[TableSource, Schema]:
+        reading, features = self._reading, [name for name in self._names if name not in columns]
+        names: list[str] = []
+        if reading.unlabelled:
+            rows = self._table.select(columns[:1]).num_rows
+            source = replace(source, labels=Labels.unknown_everywhere(rows, 0))
+        else:
+            known = reading.expected or (self._own.labels if self._own else ())
+            cells = {name: self._table.column(name) for name in columns}
+            names, labels, layout, notes = read_tags(
+                cells, source.conventions, reading.tag_separator, known
+            )
+            self.notes += notes
+            if (
+                not known
+                and reading.item is None
+                and not source.conventions.item
+                and len(columns) == 1
+            ):
+                refuse_long_format(self._table, features, labels)
+            conventions = replace(
+                source.conventions, tags=tuple(columns), tag_separator=layout.separator
+            )
+            source = replace(source, labels=labels, tags=layout, conventions=conventions)
+        if clash := sorted(set(names) & set(features)):
+            raise InputError(
+                f"tags and columns share names: {listed(clash)}", "Rename the columns."
+            )
+        attributes = tuple(map(Attribute, [*features, *names]))
+        schema = Schema("", attributes, tuple(range(len(features), len(attributes))))
+        return source, with_roles(schema, reading, self._marks)
+
+    def _provenance(self, source: TableSource) -> Provenance:
+        provenance = self._marks.provenance(len(source.labels))
+        if self._origins is None or self._reading.labels_only:
+            return provenance
+        cells = np.array(self._table.column(self._origins).to_pylist(), object)
+        return read_origins(
+            cells[source.table_rows(np.arange(len(source.labels)))].tolist(), provenance.steps
+        )
+
+    def dataset(self) -> Dataset:
+        table, reading = self._table, self._reading
+        if not reading.labels_only:
+            table.select(table.names)  # Reading all at once is quicker than in two steps.
+        item, tags = self._item_column(), self._tag_columns()
+        if reading.item and not tags and not reading.unlabelled:
+            raise UsageError("--item needs --tags, the column that holds each row's tag")
+        conventions = replace(self._conventions, item=item, headerless=table.headerless)
+        nothing = Labels.unknown_everywhere(0, 0)
+        respelt = "respelt" in self._marks
+        source = TableSource(
+            table, reading, self._own, conventions, nothing, origins=self._origins, respelt=respelt
+        )
+        source, schema = self._from_tags(source, tags) if tags else self._from_columns(source)
+
+        if item:
+            origins = table.column(self._origins) if self._origins else None
+            items = Items.named_by(item, table.column(item), origins)
+            source = replace(source, items=items, labels=items.merged_labels(source.labels))
+            schema = replace(schema, ignored=schema.ignored | {item})
+        labels = set(schema.label_names)
+        schema = replace(
+            schema,
+            relation="data"
+            if self._path == STANDARD
+            else os.path.basename(split_name(self._path)[0]),
+            attributes=tuple(
+                label_attribute(a.name) if a.name in labels else a for a in schema.attributes
+            ),
+            mulan=True,
+            meka=False,
+        )
+        if not reading.labels_only:
+            source, schema, notes = source.typed(schema)
+            self.notes += notes
+        # A model of a file that we respelt should read the table that it came from.
+        inherited = merged_conventions(reading, self._marks.conventions())
+        return Dataset(
+            display_name(self._path),
+            schema,
+            source.labels,
+            source,
+            provenance=self._provenance(source),
+            notes=tuple(self.notes),
+            conventions=inherited if respelt else source.conventions,
+        )
+
+
+def table_dataset(path: str, table: RawTable, reading: Reading, marks: Marks) -> Dataset:
+    limits.check_attributes(len(table.names))
+    with table.locating():
+        return _Reader(path, table, reading, marks).dataset()
+
+
+def features_only(table: RawTable, reading: Reading) -> Dataset:
+    """For a data frame, whose labels come apart from it."""
+    # It has no labels, and its other columns are nothing to a model.
+    like = reading.like and reading.like._replace(
+        labels=(), conventions=replace(reading.like.conventions, tags=())
     )
-    notes += [f"{shown(name)} holds row names, so models ignore it" for name in source.row_names]
-    source.conventions = Conventions(tags, reading.missing, reading.dates)
-    provenance = marks.provenance(len(labels))
-    return Dataset(display_name(path), schema, labels, source, None, provenance, tuple(notes))
+    reading = replace(reading, like=like, unlabelled=True)
+    return replace(table_dataset(STANDARD, table, reading, Marks()), name="X")

@@ -21,7 +21,8 @@ _TUNING_UNITS = 3000
 def _tuned(task: Task, targets: Targets, spectrum: Spectrum) -> tuple[Linear, Array]:
     """The fit at the penalty with the least held-out loss, and each unit's held-out scores."""
     observed = np.flatnonzero(task.holdout.observed)
-    sample = np.sort(task.rng().permutation(observed)[:_TUNING_UNITS])
+    by_group = np.argsort(task.holdout.shuffled_groups(task.rng())[observed], kind="stable")
+    sample = np.sort(observed[by_group[:_TUNING_UNITS]])
     trials = LeaveOut(task.holdout, targets, spectrum, PENALTIES).scores(sample)
     best = int(np.argmin([targets.loss(sample, trial) for trial in trials]))
 

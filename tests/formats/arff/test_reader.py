@@ -3,14 +3,16 @@
 import gzip
 import json
 import lzma
+import subprocess
 
 import arff as liac
 import numpy as np
 import pytest
-from support import CASES, REAL, arff, mlimb, read, result, same, write
+from support import CASES, REAL, arff, mlimb, needs_weka, read, result, same, write
 
 from mlimb_cli import MlimbError, load
 from mlimb_cli.formats.arff import reader
+from mlimb_cli.formats.dates import format_date, parse_date
 
 NAN = np.nan
 
@@ -154,3 +156,35 @@ def test_measure_skips_features_but_train_checks_them():
     write("t.arff", CLEAN + "1,0,oops,red\n")
     assert result("measure", "t.arff")["rows"] == 4
     assert "line 10" in mlimb("train", "t.arff", "-o", "m", status=1).err
+
+
+DATES = [
+    ("yy-MM-dd", "60-01-02"),
+    ("yy-MM-dd", "15-01-02"),
+    ("yy-MM-dd", "1915-01-02"),
+    ("HH:mm:ss.S", "10:00:01.5"),
+    ("MM-dd", "03-01"),
+    ("yyyyMMddHHmm", "202002291130"),
+    ("EEE, d MMM yyyy h:mm a Z", "Sat, 29 Feb 2020 12:30 AM -0530"),
+    ("yyyy-DDD", "2020-061"),
+]
+
+
+@needs_weka
+def test_dates_are_read_as_java_reads_them():
+    write(
+        "Dates.java",
+        "class Dates { public static void main(String[] a) throws Exception {"
+        " for (int i = 0; i < a.length; i += 2) System.out.println("
+        "new java.text.SimpleDateFormat(a[i], java.util.Locale.US).parse(a[i + 1]).getTime()); } }",
+    )
+    command = [
+        "java",
+        "-Duser.timezone=UTC",
+        "Dates.java",
+        *(word for pair in DATES for word in pair),
+    ]
+    expected = list(map(float, subprocess.check_output(command).split()))
+    assert [parse_date(text, pattern) for pattern, text in DATES] == expected
+    again = [parse_date(format_date(v, p), p) for v, (p, _) in zip(expected, DATES, strict=True)]
+    assert again[3:] == expected[3:]

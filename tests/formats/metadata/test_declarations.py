@@ -65,6 +65,12 @@ def test_which_xml_serves_a_file():
 def test_keel_outputs():
     text = arff(*FOUR, "t").replace("@data", "@inputs a, b\n@outputs c, d\n@data")
     assert read(text).label_names == ["c", "d"]
+    assert read(text.replace("@inputs a, b", "@inputs b")).feature_names == ["b"]
+
+
+def test_labels_that_mulan_refuses_are_named():
+    write("t.arff", "@relation t\n@attribute x real\n@attribute a {false,true}\n@data\n1,true\n")
+    assert "Mulan needs 'a'" in mlimb("resample", "t.arff", "--label-name", "a", "-o", "r.arff").err
 
 
 @pytest.mark.parametrize(

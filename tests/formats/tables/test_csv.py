@@ -36,6 +36,13 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
         CLEAN.replace(",", " , "),
         CLEAN.replace(",", ", ").replace("Bern", '"Bern"'),
         CLEAN.replace("\n", ",\n"),
+        CLEAN + "1198.75,Total,2,2\n",
+        CLEAN + "1198.75,,2,2\n",
+        GERMAN + "1.198,75;Summe;2;2\n399,58;Mean;0,5;0,5\n",
+        CLEAN.replace("\n,", "\n\ufeffsize,town,a,b\n,"),
+        CLEAN.replace(",0", ","),
+        CLEAN.replace(",0", ",").replace(",1", ",x"),
+        CLEAN.replace(",Bern,1,1", ",BERN,1,1"),
         CLEAN.replace("0\n", "0,\n").replace("1\n", "1,\n"),
         CLEAN.replace("\n,", "\nNA,"),
         CLEAN.replace("\n,", "\n#N/A,"),
@@ -60,7 +67,6 @@ def test_ordinary_variants(content):
         (CLEAN.replace("-3", "more"), "--nominal 'size'", {"nominal": "size"}),
         ("x,a,b\n12%,1,0\n7%,0,1\n", "line 2.*'12%'", {"ignore": "x"}),
         (CLEAN.partition("\n")[2], "--header-line 0", {"header_line": 0}),
-        ("x,a,b\n1,1,\n2,,1\n", "0 or unknown", {"missing": [""]}),
         (
             CLEAN.replace("Graz", "Gräz").encode("cp1252"),
             "line 3.*--encoding",
@@ -71,8 +77,7 @@ def test_ordinary_variants(content):
         (CLEAN + "1,Bern,1\n", "line 6.*3 cells", None),
         (CLEAN + "1,5,Bern,1,0\n", "line 6.*5 cells", None),
         (CLEAN + '1,"Bern,1,0\n', "line 6.*quote", None),
-        (CLEAN + CLEAN, "line 6.*header is repeated", None),
-        (CLEAN + "1198.75,Total,2,2\n", "line 6.*'a' has the value '2'", None),
+        (CLEAN + "7,Bern,2,2\n", "line 6.*'a' has the value '2'", None),
         (CLEAN.replace("town", "size"), "two columns", None),
         ("", "is empty", None),
     ],
@@ -193,13 +198,11 @@ def test_identifiers_and_empty_rows_in_predictions():
     done = mlimb("predict", "u.csv", "--trained", "m", "--id", "id")
     assert done.out == "id,a,b\n1.10,0,1\n1.1,1,0\n" and "skipped 1 row of empty cells" in done.err
     write("p.csv", "id,a,b\n1.1,1,0\n1.10,0,1\n")
-    assert (
-        "another order"
-        in mlimb("evaluate", "u.csv", "--labels", -2, "--predictions", "p.csv", status=1).err
-    )
+    mlimb("evaluate", "u.csv", "--labels", -2, "--predictions", "p.csv", "--require", "hamming==0")
 
 
 def test_an_xml_that_another_table_needs_is_kept():
     mlimb("convert", write("t.csv", CLEAN), "--labels", -2, "-o", "d.csv")
-    assert "d.xml" in mlimb("convert", "t.csv", "--labels", -1, "-o", "d.tsv", status=1).err
+    mlimb("convert", "t.csv", "--labels", -1, "-o", "d.tsv")
     assert load("d.csv").label_names == ["a", "b"]
+    assert load("d.tsv").label_names == ["b"]

@@ -1,18 +1,24 @@
 """Parquet, against pandas."""
 
+from datetime import datetime
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from support import (
     generated,
     mlimb,
     read,
     resampled,
+    result,
     same,
     values,
 )
 
-from mlimb_cli import MlimbError, load
+from mlimb_cli import BinaryRelevance, MlimbError, load, save
 
 
 def test_parquet_from_pandas():
@@ -63,3 +69,77 @@ def test_resampled_parquet_keeps_its_types_and_rows(method):
     expected, _ = resampled(load("t.parquet", labels=-6), method)
     same(load("u.parquet").Y, expected.Y)
     np.testing.assert_allclose(load("u.parquet").X, expected.X, rtol=1e-6)
+
+
+def parquet(name="t.parquet", options=None, **columns):
+    labels = {"a": [0, 1, 0, 1], "b": [1, 0, 1, 1]}
+    pq.write_table(
+        pa.table({"x": [0.5, 1.5, 2.5, 3.5], **columns, **labels}), name, **options or {}
+    )
+    return name
+
+
+UNUSUAL = {
+    "view": pa.array(list("pqpq"), pa.string_view()),
+    "uuid": pa.array([bytes([200 + i] * 16) for i in range(4)], pa.binary(16)),
+    "record": pa.array([{"n": i} for i in range(4)]),
+    "vector": pa.array([[i, 1.5] for i in range(4)], pa.list_(pa.float32(), 2)),
+    "infinite": pa.array([2**63 - 1, 0, 1 - 2**63, 5000], pa.timestamp("us")),
+    "duration": pa.array([1, 2, 3, None], pa.duration("s")),
+    "decimal": pa.array([Decimal("1.10")] * 4),
+}
+
+
+@pytest.mark.parametrize("kind", UNUSUAL)
+def test_any_column_passes_through_split_and_stops_nothing(kind):
+    try:
+        parquet(odd=UNUSUAL[kind])
+    except pa.ArrowNotImplementedError:
+        pytest.skip("this pyarrow cannot write it")
+    mlimb("split", "t.parquet", "--labels", -2, "-o", "d", "--test", 0.5)
+    parts = pa.concat_tables(pq.read_table(f"d/t-{p}.parquet") for p in ("train", "test"))
+    assert parts.schema.types == pq.read_schema("t.parquet").types
+    data = load("t.parquet", labels=-2)
+    assert BinaryRelevance().fit(data).predict(data).shape == (4, 2)
+    save(data, "t.csv")
+
+
+def test_sparks_timestamps_keep_their_year():
+    until = pa.array([datetime(9999, 12, 31)] * 4, pa.timestamp("us"))
+    parquet(options={"use_deprecated_int96_timestamps": True}, until=until)
+    assert (
+        "9999-12-31" in mlimb("convert", "t.parquet", "--labels", -2, "--to", "csv", "-o", "-").out
+    )
+
+
+def test_split_keeps_a_range_of_ids_and_the_compression():
+    frame = pd.read_parquet(parquet()).set_axis(pd.RangeIndex(100, 108, 2, name="id"))
+    frame.to_parquet("t.parquet", compression="zstd")
+    mlimb("split", "t.parquet", "--labels", -2, "-o", "d", "--test", 0.5)
+    parts = pd.concat(pd.read_parquet(f"d/t-{p}.parquet") for p in ("train", "test"))
+    pd.testing.assert_frame_equal(parts.sort_index(), frame, check_index_type=False)
+    assert pq.read_metadata("d/t-test.parquet").row_group(0).column(0).compression == "ZSTD"
+
+
+def test_folders_and_the_names_of_compressed_pages():
+    frame = pd.read_parquet(parquet()).assign(year=[2020, 2020, 2021, 2021])
+    frame.to_parquet("t.parquet.gzip", compression="gzip")
+    frame.to_parquet("folder", partition_cols=["year"])
+    for name in ("t.parquet.gzip", "folder", "folder/"):
+        same(load(name, label_names=["a", "b"]).Y, frame[["a", "b"]].to_numpy())
+
+
+def test_convert_names_what_it_simplifies():
+    parquet(when=pa.array([0] * 4, pa.timestamp("s", "Europe/Paris")), price=UNUSUAL["decimal"])
+    lost = " ".join(result("convert", "t.parquet", "--labels", -2, "-o", "t.csv")["lost"])
+    assert "zones of 'when'" in lost
+    assert "floats in 'price'" in lost
+
+
+@pytest.mark.parametrize("cell", [lambda y: np.flatnonzero(y).tolist(), lambda y: y.tolist()])
+def test_a_list_column_stays_one_after_resampling(cell):
+    data = generated()
+    pd.DataFrame({"x": data.X[:, 0], "t": list(map(cell, data.Y))}).to_parquet("t.parquet")
+    mlimb("resample", "t.parquet", "--tags", "t", "-o", "r.parquet", "--method", "mlsmote")
+    assert pq.read_schema("r.parquet").types[:2] == pq.read_schema("t.parquet").types
+    same(load("r.parquet").Y, resampled(load("t.parquet", tags="t"), "mlsmote")[0].Y)

@@ -1,0 +1,112 @@
+"""Columns that name a row, or the patient or document behind it, and say nothing of it.
+
+A row number predicts the labels of a sorted file perfectly, and those of new rows not at all. No
+judgement here depends on the order of the rows or on copies of them.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from mlimb_cli.core.hashing import fingerprints
+from mlimb_cli.core.matrices import Array, dense
+from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.errors import listed
+
+MANY_VALUES = 20  # A column with no more is a category, or else the table is too small to tell.
+_ROWS_PER_ENTITY = 10  # With more rows for each value, a store_id is a category worth learning.
+_WIDE = 2000  # In a wider file, only the columns at either end are looked at.
+_MOST_CANDIDATES = 8
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_ID_WORDS = {"id", "uid", "udi", "uuid", "guid", "pk", "mrn"}
+_THINGS = "patient|subject|participant|person|user|customer|client|speaker|account|order|ticket"
+_ROWS = "row|record|case|sample|item|instance|serial|obs|observation"
+_NAME = re.compile(rf"(?:{_THINGS}|{_ROWS})(?:id|key|no|nr|num|number|index)?|index|idx|key")
+
+
+def named_like_an_identifier(name: str) -> bool:
+    """
+    Examples
+    --------
+    >>> [named_like_an_identifier(n) for n in ("PatientID", "row no.", "paid", "user_age")]
+    [True, True, False, False]
+    """
+    words = [word.lower() for word in _WORD.findall(name)]
+    if not words:
+        return False
+    return bool({words[0], words[-1]} & _ID_WORDS or _NAME.fullmatch("".join(words)))
+
+
+def _candidates(data: Dataset) -> list[int]:
+    """Columns of whole numbers or categories that the first rows do not rule out."""
+    schema = data.schema
+    columns = list(schema.usable)
+    if len(columns) > _WIDE:
+        columns = columns[:5] + columns[-5:]
+    head = dense(data.source.head(columns))
+    whole = ((head == np.floor(head)) | np.isnan(head)).all(axis=0)
+    named, unnamed = [], []
+    for j, values, is_whole in zip(columns, head.T, whole, strict=True):
+        name, kind, categories, *_ = schema.feature_attributes[j]
+        few_categories = kind == "nominal" and len(categories) <= MANY_VALUES
+        if not is_whole or kind == "date" or few_categories or name in schema.kept:
+            continue
+        if named_like_an_identifier(name):
+            named.append(j)
+        elif kind != "nominal" and _could_count(values, head, len(data)):
+            unnamed.append(j)
+    return named + unnamed[:_MOST_CANDIDATES]
+
+
+def _could_count(values: Array, head: Array, rows: int) -> bool:
+    """Whether the first rows' `values` are as distinct as those rows, and close together."""
+    if not np.ptp(values) <= 2 * rows:
+        return False
+    distinct = len(np.unique(values))
+    if distinct <= 2 and len(values) > MANY_VALUES and not values.all():  # Cheap, for 0/1 columns.
+        return False
+    return distinct >= 0.9 * len(np.unique(fingerprints(head)))
+
+
+def _is_identifier(data: Dataset, column: int, distinct_rows: Callable[[], int]) -> bool:
+    name = data.schema.feature_attributes[column].name
+    values = np.unique(data.column(name))
+    values = values[~np.isnan(values)]
+    if len(values) <= MANY_VALUES or (values != np.floor(values)).any():
+        return False
+
+    def has_a_value_for(share: float) -> bool:
+        return len(values) >= share * len(data) or len(values) >= share * distinct_rows()
+
+    if named_like_an_identifier(name):
+        return has_a_value_for(1 / _ROWS_PER_ENTITY)
+    # Measurements that filled so much of their range would repeat. A counter does not, and one that
+    # comes first may have lost rows to a split.
+    filled = len(values) / (values[-1] - values[0] + 1)
+    return filled >= (0.5 if column == 0 else 0.9) and has_a_value_for(0.99)
+
+
+def without_identifiers(data: Dataset) -> Dataset:
+    """With its identifiers ignored, and a note. The last feature is never taken for one."""
+    schema = data.schema
+    if len(data) <= MANY_VALUES or len(schema.usable) < 2:
+        return data
+    distinct_rows = cache(lambda: len(np.unique(data.census().keys)))
+    verdicts = {
+        schema.feature_attributes[j].name: _is_identifier(data, j, distinct_rows)
+        for j in _candidates(data)
+    }
+    found = [name for name, verdict in verdicts.items() if verdict]
+    if len(found) == len(schema.usable):
+        found = found[:1]
+    # What was a category in the whole file stays one in its parts, which have fewer rows for each.
+    cleared = {name for name in verdicts if name not in found and named_like_an_identifier(name)}
+    if not found and not cleared:
+        return data
+    schema = replace(schema, ignored=schema.ignored.union(found), kept=schema.kept | cleared)
+    notes = [f"identifiers are left out: {listed(found)}; pass --keep NAME to learn from one"]
+    return replace(data, schema=schema, notes=(*data.notes, *(notes if found else ())))

@@ -1,0 +1,96 @@
+"""Which rows of an ARFF or LibSVM file a resampler added, and from which.
+
+A row is named by a hash of its line, so the marks hold whatever is sorted or deleted.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from hashlib import blake2b
+
+import numpy as np
+
+from mlimb_cli.core.matrices import Array, factorize, spans
+from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.data.provenance import Provenance
+from mlimb_cli.formats.metadata.marks import Marks, damaged, mark
+
+_KEY_BYTES = 8
+_PER_LINE = 1000
+_FAMILIES_PER_LINE = 100
+
+
+def _keys(lines: Iterable[bytes]) -> Array:
+    digests = bytearray()
+    for line in lines:
+        digests += blake2b(line.strip(), digest_size=_KEY_BYTES).digest()
+    return np.frombuffer(digests, ">u8")
+
+
+def _spelt(keys: Array) -> list[str]:
+    return keys.astype(">u8").tobytes().hex(" ", _KEY_BYTES).split()
+
+
+def row_marks(data: Dataset, lines_of: Callable[[Dataset], Iterable[bytes]]) -> Iterator[str]:
+    """`lines_of` gives the lines that will be written for the rows of a data set."""
+    provenance = data.provenance
+    if provenance.stale:
+        yield mark("added", {"of": None, "rows": []})
+    if provenance.added is None:
+        return
+    copies, originals = provenance.copies
+    is_synthetic = provenance.added.copy()
+    is_synthetic[copies] = False
+    synthetic = np.flatnonzero(is_synthetic)
+    parents = provenance.parents_by_row()
+    # A plain copy has its original's line, which spares most of the reading.
+    twins = originals if data.edited is None else np.where(data.edited[copies], copies, originals)
+    if data.edited is not None:
+        twins = np.where(data.edited[originals], copies, twins)
+    ancestors = np.array([p for own in parents.values() for p in own], originals.dtype)
+    rows = factorize(np.concatenate([originals, twins, synthetic, ancestors]))[0]
+    found = _keys(lines_of(replace(data, provenance=Provenance()).take(rows)))
+
+    def keys_of(some: Array) -> list[str]:
+        return _spelt(found[np.searchsorted(rows, some)])
+
+    for span in spans(len(copies), 1, _PER_LINE):
+        record = {"rows": keys_of(twins[span])}
+        if (twins[span] != originals[span]).any():
+            record["of"] = keys_of(originals[span])
+        yield mark("copy-rows", record)
+    for span in spans(len(synthetic), 1, _FAMILIES_PER_LINE):
+        families = (np.array([row, *parents.get(row, ())]) for row in synthetic[span].tolist())
+        yield mark("synthetic-rows", [keys_of(family) for family in families])
+
+
+def read_row_marks(marks: Marks, lines: Iterable[bytes]) -> Provenance:
+    """`lines` are those of the file's rows."""
+    keys = _spelt(_keys(lines))
+    unclaimed: dict[str, list[int]] = {}
+    for row, key in enumerate(keys):
+        unclaimed.setdefault(key, []).append(row)
+    first = {key: rows[0] for key, rows in unclaimed.items()}
+
+    # Added rows were written last, so of equal rows the last are taken for them.
+    added, copies, parents, recognised = np.zeros(len(keys), bool), [], {}, False
+    try:
+        for record in marks.records("copy-rows", dict)[::-1]:
+            pairs = zip(record["rows"], record.get("of", record["rows"]), strict=True)
+            for key, original in list(pairs)[::-1]:
+                recognised |= key in first or original in first
+                rows = unclaimed.get(key)
+                if rows and original in first and rows[-1] != first[original]:
+                    copies.append((rows.pop(), first[original]))
+        for record in marks.records("synthetic-rows", list)[::-1]:
+            for key, *ancestors in record[::-1]:
+                recognised |= any(own in first for own in (key, *ancestors))
+                if rows := unclaimed.get(key):
+                    parents[rows.pop()] = [first[own] for own in ancestors if own in first]
+    except (KeyError, TypeError, ValueError):
+        raise damaged("copy-rows") from None
+    if not recognised:  # Another tool spelt every row anew.
+        return Provenance(marks.steps(), stale=True)
+    parents |= {copy: parents[original] for copy, original in copies if original in parents}
+    added[[copy for copy, _ in copies]] = added[list(parents)] = True
+    links = [(child, parent) for child, own in parents.items() for parent in own]
+    return Provenance.from_pairs(marks.steps(), added, sorted(copies), links)

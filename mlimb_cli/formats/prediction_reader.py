@@ -1,0 +1,180 @@
+"""Decisions from any tool, for `evaluate --predictions`, matched to the rows of a data set."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from mlimb_cli.core.matrices import Array
+from mlimb_cli.data.alignment import has_open_labels
+from mlimb_cli.data.conventions import Precedent
+from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.data.identifiers import named_like_an_identifier
+from mlimb_cli.data.spellings import positions
+from mlimb_cli.errors import InputError, counted, listed, shown
+from mlimb_cli.formats import arrow
+from mlimb_cli.formats.files import format_of, read_dataset
+from mlimb_cli.formats.predictions import identifiers
+from mlimb_cli.formats.reading import Reading
+from mlimb_cli.formats.spreadsheet import unguarded
+from mlimb_cli.formats.streams import display_name
+from mlimb_cli.formats.tables.columns import RowError, distinct_texts
+from mlimb_cli.formats.tables.csv_cells import CsvFile
+from mlimb_cli.formats.tables.parquet_reader import ParquetTable
+from mlimb_cli.formats.tables.raw import MemoryTable, RawTable
+from mlimb_cli.formats.truth import truth
+
+Keys = list[tuple[str, ...]]
+
+
+class Predicted(NamedTuple):
+    labels: tuple[str, ...]
+    decisions: Array  # For the rows of the data set, in its order.
+
+
+def _from_arff(path: str, data: Dataset) -> RawTable:
+    like = Precedent(labels=data.schema.label_names)
+    found = read_dataset(path, Reading(like=like, unlabelled=True))
+    columns = {
+        name: arrow.strings([text or "" for text in identifiers(found, name).texts])
+        for name in found.schema.feature_names
+    }
+    columns |= {
+        name: arrow.from_numpy(y) for name, y in zip(found.label_names, found.Y.T, strict=True)
+    }
+    return MemoryTable(pa.Table.from_arrays(list(columns.values()), list(columns)))
+
+
+def _opened(path: str, data: Dataset) -> tuple[RawTable, list[str] | None]:
+    """The table, and the labels of its columns if it has no header."""
+    if format_of(path) == "arff":
+        return _from_arff(path, data), None
+    if format_of(path) == "parquet":
+        return ParquetTable(path, labels_only=False), None
+    file, names = CsvFile(path, Reading(), data.label_names), data.label_names
+    looks_like_a_row = file.titles != names and None not in map(truth, file.titles)
+    if looks_like_a_row and len(file.titles) == len(names):
+        return CsvFile(path, Reading(header_line=0)), names
+    return file, None
+
+
+def _texts(table: RawTable, name: str) -> tuple[list[str], Array]:
+    texts, at = distinct_texts(table.column(name))
+    return [*(unguarded(text.strip()) for text in texts), ""], at
+
+
+def _decisions(table: RawTable, name: str) -> Array:
+    texts, at = _texts(table, name)
+    meanings = np.array([-1 if (meaning := truth(text)) is None else meaning for text in texts])[at]
+    if (meanings < 0).any():
+        row = (meanings < 0).argmax()
+        raise RowError(
+            f"{shown(name)} has the value {shown(texts[at[row]])}, which is not 0 or 1",
+            "Give decisions, not scores: run `mlimb predict` without --scores.",
+            row,
+        )
+    return meanings == 1
+
+
+def _label_columns(table: RawTable, data: Dataset) -> list[str]:
+    """Those of the data's labels and, if its labels are tags, of any other tag."""
+    places = positions(data.label_names, table.names, data.conventions.exact_text)
+    columns = [table.names[place] for place in places if place is not None]
+    absent = [name for name, place in zip(data.label_names, places, strict=True) if place is None]
+    if absent and not (columns and has_open_labels(data)):
+        raise InputError(
+            f"has no column for the labels {listed(absent)}",
+            "Give a CSV file whose header names the labels.",
+        )
+    if not has_open_labels(data):
+        return columns
+    taken = {*columns, *table.row_names, *data.schema.feature_names}
+    others = (name for name in table.names if name not in taken)
+    return columns + [n for n in others if None not in map(truth, _texts(table, n)[0][:-1])]
+
+
+def _id_columns(table: RawTable, data: Dataset) -> list[tuple[str, str]]:
+    """The columns that name rows, as (ours, theirs): identifiers, or else any that both have."""
+    schema, shared, named = data.schema, [], []
+    for attribute, place in zip(
+        schema.feature_attributes, positions(schema.feature_names, table.names), strict=True
+    ):
+        if place is None:
+            continue
+        theirs = table.names[place]
+        if theirs in table.row_names:
+            texts, at = _texts(table, theirs)
+            if any(
+                np.array_equal(np.array(texts)[at], np.arange(k, k + len(at)).astype(str))
+                for k in (0, 1)
+            ):
+                continue  # The numbers that pandas or R gave the predictions say nothing.
+        if named_like_an_identifier(attribute.name) or theirs in table.row_names:
+            named.append((attribute.name, theirs))
+        elif attribute.kind not in ("numeric", "date") or place == 0:
+            shared.append((attribute.name, theirs))
+    return named + shared
+
+
+def _by_value(text: str) -> str:
+    """Other tools drop leading zeros, and write 3 as 3.0."""
+    match = re.fullmatch(r"0*(\d+?)(?:\.0+)?", text)
+    return match[1] if match else text
+
+
+def _matched_rows(table: RawTable, data: Dataset) -> Array | None:
+    """The row of `table` for each row of `data`; None if there is nothing but their order."""
+    ours: list[list[str]] = []
+    theirs: list[list[str]] = []
+    names = []
+    for own, other in _id_columns(table, data):
+        texts, at = _texts(table, other)
+        ours.append([text or "" for text in identifiers(data, own).texts])
+        theirs.append(np.array(texts, object)[at].tolist())
+        names.append(own)
+        if len(set(zip(*ours, strict=True))) == len(data):
+            break
+    if not names:
+        return None
+    spellings: list[Callable[[str], str]] = [str, _by_value]
+    for spelling in spellings:
+        wanted, given = (
+            list(zip(*(map(spelling, c) for c in side), strict=True)) for side in (ours, theirs)
+        )
+        if wanted == given:
+            return None
+        row_of = {key: row for row, key in enumerate(given)}
+        if not (unmatched := [key for key in wanted if key not in row_of]):
+            break
+    if unmatched:
+        raise InputError(
+            f"by {listed(names)}, it has no prediction for {counted(len(unmatched), 'row')} of "
+            f"{data.name}, such as {listed(unmatched[0])}",
+            "Give the predictions for this file.",
+        )
+    if len(row_of) < len(given) or len(set(wanted)) < len(wanted):
+        raise InputError(
+            f"its rows are in another order than in {data.name}, and {listed(names)} repeats",
+            "Sort both files alike, or give both a column of ids.",
+        )
+    return np.array([row_of[key] for key in wanted], np.intp)
+
+
+def read_predictions(path: str, data: Dataset) -> Predicted:
+    """Labels are matched by name, or by position if there is no header; rows by id, or in order."""
+    try:
+        table, labels = _opened(path, data)
+        columns = table.names if labels else _label_columns(table, data)
+        with table.locating():
+            decisions = np.column_stack([_decisions(table, name) for name in columns])
+        rows = None if labels else _matched_rows(table, data)
+        if rows is None and len(decisions) != len(data):
+            raise InputError(
+                f"has {counted(len(decisions), 'row')}, but {data.name} has {len(data):,}",
+                "Give one row of predictions for each row of data, in the same order.",
+            )
+    except InputError as error:
+        raise error.at(display_name(path)) from None
+    return Predicted(tuple(labels or columns), decisions if rows is None else decisions[rows])

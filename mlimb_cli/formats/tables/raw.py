@@ -1,0 +1,55 @@
+"""A table before anything is decided about it: named pyarrow columns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import pyarrow as pa
+
+from mlimb_cli.core.matrices import Array
+from mlimb_cli.formats import arrow
+from mlimb_cli.formats.tables.columns import RowError, whole_column
+
+
+class RawTable(ABC):
+    format: str
+    names: list[str]
+    row_names: Sequence[str] = ()  # The columns that pandas or R wrote to name the rows.
+    delimiter: str | None = None  # Only a file whose cells are all text has one.
+    headerless = False
+
+    @abstractmethod
+    def select(self, names: Sequence[str]) -> pa.Table:
+        """Some columns, without reading the others if that can be avoided."""
+
+    def column(self, name: str) -> arrow.Column:
+        return whole_column(self.select([name])[0])
+
+    def lines(self, rows: Array) -> list[int] | None:
+        """The line on which each row starts, if the table has lines."""
+        return None
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        """Give a fault in a row its line, or else its number."""
+        try:
+            yield
+        except RowError as error:
+            if lines := self.lines(np.array([error.row])):
+                error.line = lines[0]
+            else:
+                error.problem = f"in row {error.row + 1:,}, {error.problem}"
+            raise
+
+
+class MemoryTable(RawTable):
+    """A data frame's columns."""
+
+    format = "parquet"
+
+    def __init__(self, table: pa.Table) -> None:
+        self._table, self.names = table, table.column_names
+
+    def select(self, names: Sequence[str]) -> pa.Table:
+        return self._table.select(names)

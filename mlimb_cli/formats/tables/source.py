@@ -1,0 +1,150 @@
+"""A typed table, as the source of a data set."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from mlimb_cli.core.matrices import Array, Matrix
+from mlimb_cli.data.conventions import Conventions, Precedent
+from mlimb_cli.data.dataset import Dataset, Source
+from mlimb_cli.data.labels import Labels
+from mlimb_cli.data.schema import Attribute, Schema
+from mlimb_cli.data.spellings import positions
+from mlimb_cli.errors import listed
+from mlimb_cli.formats.metadata.declarations import matching
+from mlimb_cli.formats.reading import Reading
+from mlimb_cli.formats.spreadsheet import unguarded
+from mlimb_cli.formats.tables.columns import Feature, side_by_side
+from mlimb_cli.formats.tables.items import Items
+from mlimb_cli.formats.tables.raw import RawTable
+from mlimb_cli.formats.tables.tag_columns import TagLayout
+from mlimb_cli.formats.tables.typer import Typer, regardless_of_copies
+
+
+@dataclass(frozen=True, eq=False)
+class TableSource(Source):
+    """It keeps the table as it was read, so that rows can be written back in its own layout."""
+
+    table: RawTable
+    reading: Reading
+    own: Precedent | None  # What its marks say of it.
+    conventions: Conventions  # Of this very file.
+    labels: Labels
+    tags: TagLayout | None = None
+    items: Items | None = None
+    origins: str | None = None  # The name of that column.
+    respelt: bool = False  # We wrote it in our own plain way, from data that had other conventions.
+    features: tuple[Feature, ...] = ()
+
+    sparse = False
+    declared = False
+
+    @property
+    def format(self) -> str:  # type: ignore[override]
+        return self.table.format
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        return side_by_side(list(self.features), len(self.labels))
+
+    def head(self, columns: list[int]) -> Matrix:  # type: ignore[override]
+        first = [self.features[j]._replace(values=self.features[j].values[:200]) for j in columns]
+        return side_by_side(first, min(200, len(self.labels)))
+
+    def column(self, column: int) -> Array:
+        return self.features[column].values
+
+    def text(self, column: int) -> Array:
+        return self.features[column].values
+
+    def table_rows(self, rows: Array) -> Array:
+        """The first row in the table of each of our rows."""
+        return rows if self.items is None else self.items.first[rows]
+
+    def spelling(self, name: str) -> Array | None:
+        if self.table.delimiter is None:
+            return None
+        texts = [unguarded(text.strip()) for text in self.table.column(name).to_pylist()]
+        return np.array(texts, object)[self.table_rows(np.arange(len(self.labels)))]
+
+    def lines(self, rows: Array) -> list[int] | None:
+        return self.table.lines(self.table_rows(rows))
+
+    def simplifications(self) -> list[str]:
+        if self.table.delimiter is not None:
+            return []
+        types = self.table.select([feature.attribute.name for feature in self.features]).schema
+        tests = {
+            "times are written in UTC, without the zones of": lambda t: getattr(t, "tz", None),
+            "exact decimals become floats in": pa.types.is_decimal,
+            "nested values become text in": pa.types.is_nested,
+        }
+        found = {what: [f.name for f in types if test(f.type)] for what, test in tests.items()}
+        return [f"{what} {listed(names)}" for what, names in found.items() if names]
+
+    def _known(self, names: tuple[str, ...]) -> dict[str, Attribute]:
+        """The attribute that a model, or else the file's own marks, made of each column."""
+        known: dict[str, Attribute] = {}
+        for earlier in filter(None, (self.own, self.reading.like)):
+            theirs = [attribute.name for attribute in earlier.features]
+            places = positions(theirs, names, self.conventions.exact_text)
+            known |= {
+                names[j]: a for a, j in zip(earlier.features, places, strict=True) if j is not None
+            }
+        return known
+
+    def typed(self, schema: Schema) -> tuple["TableSource", Schema, list[str]]:
+        """With its features, the schema with their attributes, and notes."""
+        names, reading = schema.feature_names, self.reading
+        known, ignored = self._known(names), set(schema.ignored)
+        if reading.like:  # What the model uses must be read with care, and nothing else need be.
+            theirs = [attribute.name for attribute in reading.like.features]
+            used = positions(theirs, names, self.conventions.exact_text)
+            ignored = set(names).difference(names[j] for j in used if j is not None)
+        nominal = matching(reading.nominal, names, "--nominal")
+        typer = Typer(
+            self.table.select(names),
+            self.table.delimiter,
+            self.conventions,
+            reading.decimal,
+            known,
+            set(nominal),
+            schema.kept,
+            ignored,
+        )
+        features = typer.features()
+        if self.items:
+            features = [self.items.merged_feature(feature, ignored) for feature in features]
+        features = regardless_of_copies(features, self.labels)
+        typed: Mapping[str, Attribute] = {f.attribute.name: f.attribute for f in features}
+        attributes = tuple(typed.get(attribute.name, attribute) for attribute in schema.attributes)
+        schema = replace(schema, attributes=attributes, kept=schema.kept.union(nominal))
+        source = replace(self, features=tuple(features), conventions=typer.conventions())
+        return source, schema, typer.notes(features)
+
+
+def merged_conventions(reading: Reading, earlier: Conventions) -> Conventions:
+    """What the user says, and for the rest what an earlier reading did."""
+    models = reading.like.conventions if reading.like else Conventions()
+    return replace(
+        earlier,
+        blank_label=reading.blank_label or earlier.blank_label,
+        exact_text=reading.exact_text or earlier.exact_text or models.exact_text,
+        missing=tuple(dict.fromkeys([*reading.missing, *earlier.missing, *models.missing])),
+        dates=reading.dates or earlier.dates,
+    )
+
+
+def as_read_by(model: Precedent, data: Dataset) -> Dataset:
+    """A table that was loaded on its own, typed again as a model's training table was."""
+    source = data.source
+    if not isinstance(source, TableSource) or data.made is not None or source.reading.like:
+        return data
+    reading = replace(source.reading, like=model)
+    earlier = source.conventions if source.own else model.conventions
+    untyped = replace(source, reading=reading, conventions=merged_conventions(reading, earlier))
+    typed, schema, _ = untyped.typed(data.schema)
+    return replace(data, source=typed, schema=schema)

@@ -1,0 +1,58 @@
+"""A model at work on a data set of any size."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mlimb_cli.core import parallel
+from mlimb_cli.core.matrices import Array, Matrix
+from mlimb_cli.data.alignment import Alignment
+from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.training.familiarity import Tally
+from mlimb_cli.training.model import Model
+
+
+class Prediction:
+    """Iterate over it for each block's span, decisions and scores. Then `tally` and `notes` hold.
+
+    `count_seen` asks which rows the model was trained on.
+    """
+
+    def __init__(self, model: Model, data: Dataset, count_seen: bool = False) -> None:
+        self._model, self._count_seen = model, count_seen
+        self._alignment = Alignment(model.precedent, data)
+        self.tally = Tally(0, 0, np.zeros(len(model.features)), np.zeros(len(model.features)))
+
+    def _predict(self, block: tuple[slice, Matrix]) -> tuple[slice, Array, Array, Tally | None]:
+        (span, x), memory = block, self._model.training_rows
+        return span, *self._model.predict(x), memory.tally(x, self._count_seen) if memory else None
+
+    def __iter__(self) -> Iterator[tuple[slice, Array, Array]]:
+        blocks = parallel.imap(self._predict, self._alignment.blocks(), most=4, ahead=1)
+        for span, decisions, scores, tally in blocks:
+            if tally:
+                self.tally = self.tally.plus(tally)
+            yield span, decisions, scores
+
+    def whole(self, rows: int) -> tuple[Array, Array]:
+        """The decisions and scores of all `rows` rows."""
+        decisions = np.empty((rows, len(self._model.labels)), bool)
+        scores = np.empty(decisions.shape)
+        for span, decided, scored in self:
+            decisions[span], scores[span] = decided, scored
+        return decisions, scores
+
+    @property
+    def faults(self) -> list[str]:
+        """About columns that have gone wrong since training."""
+        memory, features = self._model.training_rows, self._model.features
+        if memory is None:
+            return []
+        # A new category counts as missing too, but has a note of its own.
+        is_new = [attribute.name in self._alignment.new_values for attribute in features]
+        tally = self.tally._replace(missing=np.where(is_new, 0, self.tally.missing))
+        return list(memory.remarks(tally, features))
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self._alignment.notes, *self.faults]
