@@ -137,12 +137,13 @@ def with_interpolation_found(data: Dataset) -> Dataset:
         return data
     points = _Space(rest, rest.census().sample).points(rest.X)
     first, same = distinct_in_order(fingerprints(points))
-    found = _verdicts(points[first], points[first], nearest(points[first], _NEIGHBOURS))
+    found = _verdicts(points[first], points[first], nearest(points[first], 2 * _NEIGHBOURS))
     children = np.flatnonzero(found.interpolated[same])
     parents = first[found.ends[same[children]]]
     provenance = data.provenance.with_synthetic(len(data), observed[children], observed[parents])
     note = (
         f"{len(children):,} rows lie between two others, as SMOTE's do, so they help to fit but "
-        "are not scored"
+        "are not scored. Others may be missed, which makes held-out rates too good: use the file "
+        "as it was before it was oversampled"
     )
     return replace(data, provenance=provenance, notes=(*data.notes, note))

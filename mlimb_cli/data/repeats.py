@@ -108,7 +108,7 @@ def recurring_rows(first: Array, labels: Labels, observed: Array | None = None) 
             differs &= observed[span]
         disagree[first[span][differs]] = True
     many = np.flatnonzero(sizes >= RECURRING)
-    typical = len(first) / max(1, np.count_nonzero(sizes))
+    typical = len(first) / max(1, int(np.count_nonzero(sizes)))
     unlabelled = ~labels.positive[many].any(axis=1) & (sizes[many] >= RECURRING * typical)
     recurring = np.zeros(len(first), bool)
     recurring[many] = disagree[many] | unlabelled

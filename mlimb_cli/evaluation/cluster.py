@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.1
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
+_DASK_LOGGERS = ("distributed", "distributed.client")
 
 
 def _on_worker(data: Dataset, batch: Batch, version: str) -> list[Run]:
@@ -34,15 +35,16 @@ def _on_worker(data: Dataset, batch: Batch, version: str) -> list[Run]:
 @contextmanager
 def _quiet_dask() -> Iterator[None]:
     """We report what goes wrong ourselves."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
+    levels = {log: log.level for log in map(logging.getLogger, _DASK_LOGGERS)}
+    for log in levels:
+        log.setLevel(logging.CRITICAL)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             yield
     finally:
-        logger.setLevel(level)
+        for log, level in levels.items():
+            log.setLevel(level)
 
 
 def _connect(address: str) -> "Client":
@@ -90,13 +92,17 @@ def _collect(client: "Client", address: str, pending: dict[Any, Batch]) -> Itera
         finished = [future for future in pending if future.done()]
         if client.status != "running" or any(future.cancelled() for future in finished):
             raise ConnectionError
+        waiting = len(pending)
         for future in finished:
-            batch = pending.pop(future)
             try:
-                yield future.result()
+                runs = future.result(timeout=_CONNECT_SECONDS)
+            except TimeoutError:  # The worker that held the result is gone, or slow to send it.
+                continue
             except Exception as error:
-                yield [failed(key, error) for key in batch.recipes]
-        if not finished:  # Dask would wait for ever after its last worker died.
+                runs = [failed(key, error) for key in pending[future].recipes]
+            del pending[future]
+            yield runs
+        if len(pending) == waiting:  # Dask would wait for ever after its last worker died.
             _await_a_worker(client, address)
             time.sleep(_POLL_SECONDS)
 

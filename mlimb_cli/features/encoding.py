@@ -48,6 +48,12 @@ def level_shares(x: Matrix, levels: Array, weights: Array) -> Array:
     return np.concatenate(shares)
 
 
+def evened(levels: Array, shares: Array) -> Array:
+    """Equal shares for the categories that occur, whose mixture is equally far from them all."""
+    owner = np.repeat(np.arange(np.count_nonzero(levels)), levels[levels > 0])
+    return (shares > 0) / np.maximum(np.bincount(owner, shares > 0), 1)[owner]
+
+
 def means(x: Matrix, weights: Array) -> Array:
     """Of each column's known values."""
     missing = weighted_sums(x, weights, lambda values, _: ~is_number(values))

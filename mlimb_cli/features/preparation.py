@@ -13,7 +13,7 @@ import numpy as np
 from mlimb_cli.core.matrices import Array, Matrix, csr, dense, mapped, row_width, spans, stack
 from mlimb_cli.core.storable import Indices, Storable, Vector, require
 from mlimb_cli.data.schema import Attribute
-from mlimb_cli.features.encoding import encoded, level_counts, level_shares, means, modes
+from mlimb_cli.features.encoding import encoded, evened, level_counts, level_shares, means, modes
 from mlimb_cli.features.scaling import SCALINGS, ColumnStatistics
 from mlimb_cli.features.tails import Warp, fit_warps, warped
 
@@ -114,6 +114,8 @@ def fit_preparation(
         two_valued = np.array([attribute.kind == "nominal" for attribute in attributes], bool)
         fill[two_valued] = fill[two_valued] > 0.5
     fill[levels > 0] = modes(levels, shares)
+    if scaling == "range" and len(shares):  # The mean's nearest rows are the commonest category's.
+        shares = evened(levels, shares)
     neutral = None if plain or not len(shares) else shares
     columns = ColumnStatistics(encoded(x, fill, levels, neutral), weights, int((levels == 0).sum()))
     return Preparation(fill, levels, *SCALINGS[scaling](columns), neutral, warps)

@@ -49,7 +49,8 @@ def _relative_weights(data: Dataset) -> Array:
     multiples = data.weights / data.weights.min()
     if multiples.max() <= _MOST_ROWS_IN_ONE and np.allclose(multiples, multiples.round(), 1e-9):
         return multiples.round()
-    return data.weights / data.weights.mean()
+    # Rounded, so that the last bits, which depend on the scale, break no ties.
+    return (data.weights / data.weights.mean()).astype(np.float32).astype(float)
 
 
 def fit(data: Dataset, step: Step, seed: int) -> Model:

@@ -48,7 +48,9 @@ def test_trimmed_lines(made, name):
     m.save(made, name)
     trimmed = m.load(with_rows_changed(name, lambda lines: lines[300:-20]))
     expected = made.take(np.arange(300, len(made) - 20))
-    assert trimmed.provenance.added.sum() == expected.provenance.added.sum()
+    # Of equal rows whose original is gone, the first stands in for it.
+    found, wanted = (fingerprints(d.X)[~d.provenance.added] for d in (trimmed, expected))
+    assert sorted(found) == sorted(wanted)
     assert lineage(trimmed)[0] >= lineage(expected)[0]
 
 

@@ -218,7 +218,10 @@ def test_a_study_ends_when_its_cluster_is_gone(cluster, lost, words):
         wait_until(finished)
         for process in processes[lost]:
             process.kill()
-        error = study.communicate(timeout=120)[1]
+        try:
+            error = study.communicate(timeout=120)[1]
+        finally:
+            study.kill()
     assert (study.returncode, error.count("\n")) == (1, 1), error
     assert words in error
 

@@ -121,7 +121,8 @@ def test_damaged_csv(content):
 @given(
     damaged(
         [
-            b"x,t,mlimb_origin\n1,a|b,row 1\n2,\"['a' 'c']\",row 2 copies 1\n3,<a><b>,row 3 from 1\n",
+            b"x,t,mlimb_origin\n1,a|b,row 1\n2,\"['a' 'c']\",row 2 copies 1\n"
+            b"3,<a><b>,row 3 from 1\n",
             b'x,t\n1,"{""choices"": [""a""]}"\n2,"{a,""b c""}"\n3,"c(""a"", ""b"")"\nTotal,6\n',
             b'x\tt\n"1\t[1, 0, 1]\n2\t[0. 1. 0.]\n',
         ]

@@ -6,6 +6,7 @@ import pytest
 from support import cross_validated, csv, mlimb, trained, write
 
 import mlimb_cli as m
+from mlimb_cli.core.matrices import dense
 from mlimb_cli.training.prediction import Prediction
 
 MAKERS = ["Acme", *"BCDEFGHIJK"]
@@ -17,13 +18,21 @@ def by_maker(rng, makers):
     return pd.DataFrame({"maker": makers, "x": x}), y
 
 
-@pytest.mark.parametrize("spec", ["dmbrc", "br", "br:base=tree", "mlknn"])
+@pytest.mark.parametrize("spec", ["dmbrc", "br", "br:base=tree"])
 @pytest.mark.parametrize("new", ["New", None])
 def test_a_new_or_missing_category_is_not_the_commonest(rng, spec, new):
     training = by_maker(rng, rng.choice(MAKERS, 600, p=[0.2] + [0.08] * 10))
     model = m.Classifier(spec).fit(*training).model_
     x, y = by_maker(rng, np.array([new] * 300 + MAKERS * 30, object))
     assert m.evaluate(y[:300], model.predict(x)[:300]).per_label[0].fpr < 0.25
+
+
+def test_a_new_category_is_equally_near_to_all(rng):
+    data = m.as_dataset(*by_maker(rng, rng.choice(MAKERS, 600, p=[0.2] + [0.08] * 10)))
+    transform = trained(data, "mlknn").preparation.transform
+    z = dense(transform(np.column_stack([[np.nan, *range(11)], np.zeros(12)])))
+    distances = np.linalg.norm(z[1:] - z[0], axis=1)
+    np.testing.assert_allclose(distances, distances[0])
 
 
 @pytest.mark.parametrize("spec", ["dmbrc", "br:base=tree", "br:base=forest,threshold=f1"])

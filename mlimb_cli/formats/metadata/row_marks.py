@@ -74,13 +74,22 @@ def read_row_marks(marks: Marks, lines: Iterable[bytes]) -> Provenance:
     # Added rows were written last, so of equal rows the last are taken for them.
     added, copies, parents, recognised = np.zeros(len(keys), bool), [], {}, False
     try:
-        for record in marks.records("copy-rows", dict)[::-1]:
-            pairs = zip(record["rows"], record.get("of", record["rows"]), strict=True)
-            for key, original in list(pairs)[::-1]:
-                recognised |= key in first or original in first
-                rows = unclaimed.get(key)
-                if rows and original in first and rows[-1] != first[original]:
-                    copies.append((rows.pop(), first[original]))
+        pairs = [
+            pair
+            for record in marks.records("copy-rows", dict)
+            for pair in zip(record["rows"], record.get("of", record["rows"]), strict=True)
+        ]
+        for key, original in pairs:  # A copy stands in for an original that is gone.
+            if key in first:
+                first.setdefault(original, first[key])
+        for key, original in pairs:  # And an original for a copy that others were made from.
+            if original in first:
+                first.setdefault(key, first[original])
+        for key, original in pairs[::-1]:
+            recognised |= original in first
+            rows = unclaimed.get(key)
+            if rows and rows[-1] != first[original]:
+                copies.append((rows.pop(), first[original]))
         for record in marks.records("synthetic-rows", list)[::-1]:
             for key, *ancestors in record[::-1]:
                 recognised |= any(own in first for own in (key, *ancestors))

@@ -148,7 +148,7 @@ class CsvFile(RawTable):
             if line.strip() and line.count(self.delimiter) != len(self.titles) - 1:
                 return False
             if odd is None and '"' in line and _opens_a_quote(line, self.delimiter):
-                odd = number
+                odd = None if _is_prose(line, self.delimiter) else number
         if odd is not None and self.delimiter != "\t":
             raise csv_records.unclosed_quote(odd)
         return self.delimiter == "\t"
@@ -253,6 +253,12 @@ def _without(table: pa.Table, rows: Array) -> pa.Table:
 def _opens_a_quote(line: str, delimiter: str) -> bool:
     cells = (cell.strip() for cell in line.split(delimiter))
     return any(cell.startswith('"') and cell.count('"') % 2 for cell in cells)
+
+
+def _is_prose(line: str, delimiter: str) -> bool:
+    """Whether its delimiters are followed by a space only after its first quote."""
+    before, _, after = line.partition('"')
+    return f"{delimiter} " in after and f"{delimiter} " not in before
 
 
 def _unquoted(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -177,7 +177,10 @@ def in_layout(layout):
     frame = pd.DataFrame(data.X[:, :3].round(3), columns=list("pqr"))
     tags = [sorted(row) for row in tags_of(data)]
     if layout == "slots":
-        return frame.join(pd.DataFrame(tags).add_prefix("t")), ["--tags", "t*"]
+        return frame.join(pd.DataFrame([dict(enumerate(own)) for own in tags]).add_prefix("t")), [
+            "--tags",
+            "t*",
+        ]
     if layout == "long":
         long = frame.assign(id=[f"i{n}" for n in range(120)], t=tags).explode("t")
         return long, ["--tags", "t", "--item", "id"]

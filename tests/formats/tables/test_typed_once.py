@@ -182,7 +182,7 @@ def test_cells_with_line_breaks_and_quotes_are_innocent(delimiter):
 
 def test_a_converted_month_is_as_good_as_its_table():
     body = "".join(f"{i},{'pq'[i % 2]},{['a', 'b', 'a|c'][i % 3]}\n" for i in range(12))
-    mlimb("train", write("t.csv", f"x,c,t\n{body}"), "--tags", "t", "-o", "m", "--model", "br")
-    write("u.csv", "x,c,t\n1.5,new,a\n2.5,p,b|d\n")
+    mlimb("train", write("t.csv", f"x,kind,t\n{body}"), "--tags", "t", "-o", "m", "--model", "br")
+    write("u.csv", "x,kind,t\n1.5,new,a\n2.5,p,b|d\n")
     mlimb("convert", "u.csv", "--tags", "t", "-o", "v.arff")
     assert metrics("v.arff", "--trained", "m") == metrics("u.csv", "--trained", "m")
