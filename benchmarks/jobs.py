@@ -111,8 +111,8 @@ def models():
     api = API + "m.BinaryRelevance().fit(d.X, d.Y)'"
     yield Job("models", "fit br, API", BIG, api, script("scikit-learn", "train", BIG))
     yield Job("models", "train DMBRC", "Imdb.arff", train, megabytes=2000)
-    for command in ("predict", "evaluate"):
-        ours = f"mlimb {command} {{}} --trained yeast-br.mlimb"
+    for command, more in (("predict", ""), ("evaluate", " --allow-seen")):
+        ours = f"mlimb {command} {{}} --trained yeast-br.mlimb{more}"
         yield Job("models", f"{command} with br", BIG, ours, LOAD)
     two = "mlimb compare {} --method br --method br:class-weight=balanced"
     yield Job(

@@ -93,8 +93,9 @@ def read_row_marks(marks: Marks, lines: Iterable[bytes]) -> Provenance:
         for record in marks.records("synthetic-rows", list)[::-1]:
             for key, *ancestors in record[::-1]:
                 recognised |= any(own in first for own in (key, *ancestors))
-                if rows := unclaimed.get(key):
-                    parents[rows.pop()] = [first[own] for own in ancestors if own in first]
+                sources = [first[own] for own in ancestors if own in first]
+                if (rows := unclaimed.get(key)) and rows[-1] not in sources:
+                    parents[rows.pop()] = sources
     except (KeyError, TypeError, ValueError):
         raise damaged("copy-rows") from None
     if not recognised:  # Another tool spelt every row anew.
