@@ -15,7 +15,7 @@ from mlimb_cli.data.repeats import first_equal, recurring_rows, repeats_are_chan
 from mlimb_cli.data.schema import Attribute
 from mlimb_cli.errors import listed
 
-_SPOILING_SHARE = 0.15  # Of a test file, beyond chance. Public splits share up to a tenth.
+_SPOILING_SHARE = 0.15  # Of a test file, beyond chance. Official splits share a few.
 _MARGIN = 0.5  # Of the training range. A value further out than that is far.
 _ODD_SHARE = 0.25  # A column is named if this many of its cells are far out.
 _UNLIKELY = 1e-4
