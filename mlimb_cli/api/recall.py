@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlimb_cli.core.hashing import digest, fingerprints
+from mlimb_cli.core.hashing import digest, rough_fingerprints
 from mlimb_cli.core.matrices import Array, Matrix
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.provenance import Provenance
@@ -31,19 +31,13 @@ _results: deque[_Result] = deque(maxlen=_REMEMBERED)
 _lock = threading.Lock()
 
 
-def _keys(x: Matrix) -> Array:
-    """In single precision, to which features are often cast."""
-    with np.errstate(over="ignore"):
-        return fingerprints(x.astype(np.float32))
-
-
 def remember(data: Dataset) -> None:
     if not data.provenance.oversampled:
         return
     keys = None
     rows_are_known = data.provenance.added is not None and data.schema.usable
     if rows_are_known and not repeats_are_chance(data.census().sample, len(data)):
-        keys = _keys(data.X)
+        keys = rough_fingerprints(data.X)
     with _lock:
         _results.appendleft(_Result(digest(data.Y), data.provenance, keys))
 
@@ -68,7 +62,7 @@ def recalled(x: Matrix, y: Array) -> Provenance:
         results = list(_results)
     if not results or not y.size:
         return Provenance()
-    labels, keys = digest(y), _keys(x)
+    labels, keys = digest(y), rough_fingerprints(x)
     alike = [result for result in results if result.labels == labels]
     for result in (*alike, *results):
         rows = None if result.keys is None else _same_rows(keys, result.keys)

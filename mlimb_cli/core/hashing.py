@@ -50,6 +50,12 @@ def fingerprints(x: Matrix) -> Array:
     return keys.view(np.int64)
 
 
+def rough_fingerprints(x: Matrix) -> Array:
+    """The same in single precision, to which features are often cast."""
+    with np.errstate(over="ignore"):
+        return fingerprints(x.astype(np.float32))
+
+
 def digest(*parts: Matrix | str) -> str:
     """One name for some texts and matrices together."""
     import hashlib

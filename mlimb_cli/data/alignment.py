@@ -20,7 +20,7 @@ def _number(text: str) -> float:
     try:
         return float(text)
     except ValueError:
-        return {"false": 0.0, "true": 1.0}.get(text.lower(), np.nan)
+        return {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}.get(text.lower(), np.nan)
 
 
 def _is_bare_libsvm(data: Dataset) -> bool:
@@ -87,6 +87,9 @@ class Alignment:
             places = [by_value.get(_number(text)) for text in texts]
             if None in places and not by_value:
                 raise self._mismatch(ours, theirs)
+        elif sorted(meanings := [_number(value) for value in ours.values]) == [0, 1]:
+            # yes and no, true and false, and 1 and 0 are one pair.
+            places = [meanings.index(n) if n in meanings else None for n in map(_number, texts)]
         for text, place in zip(texts, places, strict=True):
             if place is None:
                 self.new_values.setdefault(ours.name, {})[text] = None

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from mlimb_cli.core.hashing import digest
 from mlimb_cli.core.matrices import Array, stack
 from mlimb_cli.data.dataset import Dataset, MemorySource
 from mlimb_cli.data.identifiers import MANY_VALUES, named_like_an_identifier
 from mlimb_cli.data.schema import Attribute
+from mlimb_cli.data.spellings import loose
 from mlimb_cli.errors import InputError, shown
 
 _FEWEST_NAMED_GROUPS = 10
@@ -39,6 +41,25 @@ def group_numbers(values: Array) -> Array:
 def groups_of(data: Dataset) -> Array | None:
     """Each row's group, if the data set has a group column."""
     return None if data.schema.group is None else group_numbers(data.column(data.schema.group))
+
+
+def group_keys(data: Dataset, name: str) -> Array:
+    """64 bits for each row's value in the column `name`, however it is typed; 0 if missing."""
+    values = data.column(name)
+    known = ~_is_missing(values)
+    distinct, at = np.unique(values[known], return_inverse=True)
+    categories = data.schema.feature_attributes[data.schema.feature_names.index(name)].values
+    texts = (categories[int(value)] if categories else str(value) for value in distinct.tolist())
+    keys = np.zeros(len(values), np.int64)
+    keys[known] = np.array([int(digest(loose(text))[:15], 16) for text in texts], np.int64)[at]
+    return keys
+
+
+def rows_in_groups(data: Dataset, name: str, keys: Array) -> int:
+    """How many rows belong to the groups with those `group_keys`."""
+    if name not in data.schema.feature_names:
+        return 0
+    return int(np.isin(group_keys(data, name), keys[keys != 0]).sum())
 
 
 def with_groups(data: Dataset, values: Array) -> Dataset:

@@ -25,7 +25,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ID_WORDS = {"id", "uid", "udi", "uuid", "guid", "pk", "mrn"}
 _THINGS = "patient|subject|participant|person|user|customer|client|speaker|account|order|ticket"
 _ROWS = "row|record|case|sample|item|instance|serial|obs|observation"
-_NAME = re.compile(rf"(?:{_THINGS}|{_ROWS})(?:id|key|no|nr|num|number|index)?|index|idx|key")
+_NAME = re.compile(rf"(?:{_THINGS}|{_ROWS})(?:id|key|no|nr|num|number|index)?|index|idx|key|no|nr")
 
 
 def named_like_an_identifier(name: str) -> bool:
@@ -55,6 +55,8 @@ def _candidates(data: Dataset) -> list[int]:
         few_categories = kind == "nominal" and len(categories) <= MANY_VALUES
         if not is_whole or kind == "date" or few_categories or name in schema.kept:
             continue
+        if (values == 0).sum() > max(len(values) / 2, 5 * _ROWS_PER_ENTITY):
+            continue  # Such as the word "user" in a bag of words.
         if named_like_an_identifier(name):
             named.append(j)
         elif kind != "nominal" and _could_count(values, head, len(data)):
@@ -62,9 +64,14 @@ def _candidates(data: Dataset) -> list[int]:
     return named + unnamed[:_MOST_CANDIDATES]
 
 
+def _step(values: Array) -> int:
+    """Some counters go up in tens."""
+    return max(1, int(np.gcd.reduce(np.diff(values).clip(-(2**53), 2**53).astype(np.int64))))
+
+
 def _could_count(values: Array, head: Array, rows: int) -> bool:
     """Whether the first rows' `values` are as distinct as those rows, and close together."""
-    if not np.ptp(values) <= 2 * rows:
+    if not np.ptp(values) < 2**53 or np.ptp(values) > 2 * rows * _step(values):
         return False
     distinct = len(np.unique(values))
     if distinct <= 2 and len(values) > MANY_VALUES and not values.all():  # Cheap, for 0/1 columns.
@@ -86,7 +93,7 @@ def _is_identifier(data: Dataset, column: int, distinct_rows: Callable[[], int])
         return has_a_value_for(1 / _ROWS_PER_ENTITY)
     # Measurements that filled so much of their range would repeat. A counter does not, and one that
     # comes first may have lost rows to a split.
-    filled = len(values) / (values[-1] - values[0] + 1)
+    filled = len(values) / ((values[-1] - values[0]) / _step(values) + 1)
     return filled >= (0.5 if column == 0 else 0.9) and has_a_value_for(0.99)
 
 

@@ -20,7 +20,8 @@ from mlimb_cli.data.labels import Labels, index_type
 
 RECURRING = 10  # This many equal rows may be a feature of the data.
 _SAMPLE_ROWS = 5000
-_SORTED_AT_ONCE = 1 << 20
+_MOST_COINCIDING = 300  # Features.
+_SORTED_AT_ONCE = 1 << 18
 
 
 class Census(NamedTuple):
@@ -57,15 +58,27 @@ def first_equal(keys: Array) -> Array:
     >>> first_equal(np.array([7, 3, 7])).tolist()
     [0, 1, 0]
     """
-    first = np.empty(len(keys), index_type(len(keys)))
-    # A share of the keys at a time, since sorting all of a very large file's would need too much.
-    shares = 1 << (len(keys) // _SORTED_AT_ONCE).bit_length()
-    share = keys.astype(np.uint8) & (min(shares, 256) - 1)
-    for number in range(min(shares, 256)):
-        rows = np.flatnonzero(share == number)
-        _, earliest, same = np.unique(keys[rows], return_index=True, return_inverse=True)
-        first[rows] = rows[earliest[same]]
-    return first
+    _, earliest, same = np.unique(keys, return_index=True, return_inverse=True)
+    return earliest[same].astype(index_type(len(keys)))
+
+
+def consume_keys(keys: Array) -> Array:
+    """`first_equal` in no more memory than the keys have, for a very large file. Spoils `keys`."""
+    count, kind = len(keys), index_type(len(keys))
+    if count <= _SORTED_AT_ONCE:
+        return first_equal(keys)
+    # The keys are sorted a share at a time, by their low bits. The answers replace the rest.
+    mask = min(255, (1 << (count // _SORTED_AT_ONCE).bit_length()) - 1)
+    stretches = list(spans(count, 1, _SORTED_AT_ONCE))
+    for share in range(mask + 1):
+        rows = np.concatenate(
+            [s.start + np.flatnonzero(keys[s] & mask == share) for s in stretches]
+        )
+        keys[rows] = rows[first_equal(keys[rows])] << 8 | share
+    for span in stretches:
+        keys.view(kind)[:count][span] = keys[span] >> 8
+    keys.resize(-(-count * np.dtype(kind).itemsize // 8), refcheck=False)
+    return keys.view(kind)[:count]
 
 
 def distinct_in_order(keys: Array) -> tuple[Array, Array]:
@@ -95,6 +108,18 @@ def repeats_are_chance(distinct: Matrix, rows: int) -> bool:
     return True
 
 
+def coincidence(x: Matrix, rows: Array) -> float:
+    """The chance that a new row equals one of the `rows`, if the columns are independent."""
+    if x.shape[1] > _MOST_COINCIDING:
+        return 0.0
+    sample = dense(x[rows[:: len(rows) // _SAMPLE_ROWS + 1]])
+    likelihood = np.ones(len(sample))
+    for column in sample.T:
+        _, at, counts = np.unique(column, return_inverse=True, return_counts=True)
+        likelihood *= (counts[at] - 1) / len(sample)
+    return float(likelihood[distinct_in_order(fingerprints(sample))[0]].sum())
+
+
 def recurring_rows(first: Array, labels: Labels, observed: Array | None = None) -> Array:
     """The rows that have many equals which are evidently no copies, such as empty documents.
 
@@ -120,8 +145,13 @@ def copied_rows(first: Array, sample: Matrix, labels: Labels) -> Array | None:
 
     `first` comes from `first_equal`, and is changed in place.
     """
-    rows = np.arange(len(first), dtype=first.dtype)
-    if (first == rows).all() or repeats_are_chance(sample, len(first)):
+    if not count_repeats(first) or repeats_are_chance(sample, len(first)):
         return None
-    np.copyto(first, rows, where=recurring_rows(first, labels))
-    return None if (first == rows).all() else first
+    recurring = np.flatnonzero(recurring_rows(first, labels))
+    first[recurring] = recurring
+    return first if count_repeats(first) else None
+
+
+def count_repeats(first: Array) -> int:
+    """The rows that are not their own `first`."""
+    return int(np.count_nonzero(first != np.arange(len(first), dtype=first.dtype)))

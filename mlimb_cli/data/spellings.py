@@ -28,6 +28,11 @@ def _as_whole_number(text: str) -> str | None:
     return match[1] if match else None
 
 
+def loose(text: str, exact: bool = False) -> str:
+    """As `folded`, and a whole number without leading zeros or decimals."""
+    return _as_whole_number(text) or (text if exact else folded(text))
+
+
 class Vocabulary:
     """Finds texts among known ones: as they are, or else in another spelling, if only one fits."""
 
@@ -37,7 +42,7 @@ class Vocabulary:
         self._loose: dict[str, int | None] | None = None
 
     def _key(self, text: str) -> str:
-        return _as_whole_number(text) or (text if self._exact else folded(text))
+        return loose(text, self._exact)
 
     def place(self, text: str) -> int | None:
         if text in self._places:

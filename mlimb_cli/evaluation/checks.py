@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlimb_cli.core.hashing import fingerprints
+from mlimb_cli.core.hashing import fingerprints, rough_fingerprints
 from mlimb_cli.core.matrices import (
     Array,
     dense,
@@ -18,7 +18,7 @@ from mlimb_cli.core.matrices import (
 from mlimb_cli.data.alignment import Alignment
 from mlimb_cli.data.conventions import Precedent
 from mlimb_cli.data.dataset import Dataset
-from mlimb_cli.data.groups import with_inferred_group
+from mlimb_cli.data.groups import group_keys, rows_in_groups, with_inferred_group
 from mlimb_cli.data.interpolation import interpolated_share
 from mlimb_cli.errors import InputError, counted, listed, shown
 from mlimb_cli.formats.arff.reader import ArffSource
@@ -146,7 +146,11 @@ def _shared_rows(a: Dataset, b: Dataset) -> Iterator[Finding]:
         theirs = Alignment(Precedent(a.schema.usable_attributes), b).matrix()
     except InputError:  # The headers differ, which has a warning of its own.
         return
-    shared = np.flatnonzero(np.isin(fingerprints(theirs), fingerprints(a.usable_features())))
+    group = a.schema.group
+    if group is not None and (rows := rows_in_groups(b, group, group_keys(a, group))):
+        yield Finding(f"it shares the {shown(group)} of {counted(rows, 'row')} with {a.name}")
+    ours = rough_fingerprints(a.usable_features())
+    shared = np.flatnonzero(np.isin(rough_fingerprints(theirs), ours))
     if len(shared):
         yield Finding(
             f"it shares {counted(len(shared), 'row')} with {a.name}, by their features; "

@@ -10,7 +10,7 @@ from mlimb_cli.core.matrices import Array, csr
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.groups import groups_of, with_inferred_group
 from mlimb_cli.data.interpolation import interpolated_share
-from mlimb_cli.data.repeats import copied_rows, first_equal
+from mlimb_cli.data.repeats import consume_keys, copied_rows, count_repeats
 from mlimb_cli.errors import InputError, counted, shown
 from mlimb_cli.evaluation import stratify
 
@@ -114,12 +114,10 @@ class Divider:
                     problem, f"{remedy}. If they are real, pass --folds random.", data.name
                 )
             self.notes.append(problem)
-        first, sample = first_equal(census.keys), census.sample
-        del census  # Its fingerprints are much of the memory for a very large file.
-        copies = copied_rows(first, sample, data.labels)
+        copies = copied_rows(consume_keys(census.keys), census.sample, data.labels)
         if copies is None:
             return None
-        repeats = int((copies != np.arange(len(copies), dtype=copies.dtype)).sum())
+        repeats = count_repeats(copies)
         where = (
             "stay on its side" if self._stratified else "can reach a test part with random folds"
         )

@@ -8,7 +8,7 @@ from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.alignment import joint_labels
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.interpolation import interpolated_share
-from mlimb_cli.errors import InputError, counted, listed
+from mlimb_cli.errors import InputError, counted, listed, shown
 from mlimb_cli.evaluation.metrics import Evaluation, evaluate
 from mlimb_cli.training.model import Model
 from mlimb_cli.training.prediction import Prediction
@@ -92,4 +92,9 @@ def score_model(model: Model, data: Dataset, allow_seen: bool = False) -> Scored
         )
     if seen > 2 * memory.chance * len(data) or memory.spoil(prediction.tally):
         notes.append(overlap)
+    if related := memory.rows_in_known_groups(data):
+        notes.append(
+            f"{counted(related, 'row')} have a {shown(str(memory.group))} that the model was "
+            "trained on, so these figures do not describe new ones; `mlimb split` keeps them apart"
+        )
     return Scored(evaluation, prediction.notes + notes, seen)

@@ -95,7 +95,16 @@ def _label_columns(table: RawTable, data: Dataset) -> list[str]:
     return columns + [n for n in others if None not in map(truth, _texts(table, n)[0][:-1])]
 
 
-def _id_columns(table: RawTable, data: Dataset) -> list[tuple[str, str]]:
+def _cells(table: RawTable, name: str) -> list[str]:
+    texts, at = _texts(table, name)
+    return np.array(texts, object)[at].tolist()
+
+
+def _counts_up(cells: list[str]) -> bool:
+    return any(cells == list(map(str, range(k, k + len(cells)))) for k in (0, 1))
+
+
+def _id_columns(table: RawTable, data: Dataset, labels: list[str]) -> list[tuple[str, str]]:
     """The columns that name rows, as (ours, theirs): identifiers, or else any that both have."""
     schema, shared, named = data.schema, [], []
     for attribute, place in zip(
@@ -104,18 +113,40 @@ def _id_columns(table: RawTable, data: Dataset) -> list[tuple[str, str]]:
         if place is None:
             continue
         theirs = table.names[place]
-        if theirs in table.row_names:
-            texts, at = _texts(table, theirs)
-            if any(
-                np.array_equal(np.array(texts)[at], np.arange(k, k + len(at)).astype(str))
-                for k in (0, 1)
-            ):
-                continue  # The numbers that pandas or R gave the predictions say nothing.
+        if theirs in table.row_names and _counts_up(_cells(table, theirs)):
+            continue  # The numbers that pandas or R gave the predictions say nothing.
         if named_like_an_identifier(attribute.name) or theirs in table.row_names:
             named.append((attribute.name, theirs))
         elif attribute.kind not in ("numeric", "date") or place == 0:
             shared.append((attribute.name, theirs))
-    return named + shared
+    return named + shared or _renamed_ids(table, data, labels)
+
+
+def _renamed_ids(table: RawTable, data: Dataset, labels: list[str]) -> list[tuple[str, str]]:
+    """A column of distinct values that are those of one which models leave out."""
+    left_out = [
+        a.name
+        for j, a in enumerate(data.schema.feature_attributes)
+        if a.name in data.schema.ignored
+        or j in data.schema.strings
+        or named_like_an_identifier(a.name)
+    ]
+    for theirs in (name for name in table.names if name not in labels):
+        cells = _cells(table, theirs)
+        values = set(map(_by_value, cells))
+        if len(values) < len(data) or (theirs in table.row_names and _counts_up(cells)):
+            continue
+        for own in left_out:
+            if {_by_value(text or "") for text in identifiers(data, own).texts} <= values:
+                return [(own, theirs)]
+        in_order = sorted(cells, key=lambda text: (len(text), text))
+        if cells != in_order and _counts_up(in_order):
+            raise InputError(
+                f"{shown(theirs)} numbers its rows in another order, but {data.name} has no such "
+                "column",
+                "Sort the predictions by it if it gives their places, and otherwise delete it.",
+            )
+    return []
 
 
 def _by_value(text: str) -> str:
@@ -124,15 +155,14 @@ def _by_value(text: str) -> str:
     return match[1] if match else text
 
 
-def _matched_rows(table: RawTable, data: Dataset) -> Array | None:
+def _matched_rows(table: RawTable, data: Dataset, labels: list[str]) -> Array | None:
     """The row of `table` for each row of `data`; None if there is nothing but their order."""
     ours: list[list[str]] = []
     theirs: list[list[str]] = []
     names = []
-    for own, other in _id_columns(table, data):
-        texts, at = _texts(table, other)
+    for own, other in _id_columns(table, data, labels):
         ours.append([text or "" for text in identifiers(data, own).texts])
-        theirs.append(np.array(texts, object)[at].tolist())
+        theirs.append(_cells(table, other))
         names.append(own)
         if len(set(zip(*ours, strict=True))) == len(data):
             break
@@ -169,7 +199,7 @@ def read_predictions(path: str, data: Dataset) -> Predicted:
         columns = table.names if labels else _label_columns(table, data)
         with table.locating():
             decisions = np.column_stack([_decisions(table, name) for name in columns])
-        rows = None if labels else _matched_rows(table, data)
+        rows = None if labels else _matched_rows(table, data, columns)
         if rows is None and len(decisions) != len(data):
             raise InputError(
                 f"has {counted(len(decisions), 'row')}, but {data.name} has {len(data):,}",

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlimb_cli.core.hashing import fingerprints
+from mlimb_cli.core.hashing import rough_fingerprints
 from mlimb_cli.core.matrices import Array, Matrix, csr
 from mlimb_cli.data.labels import UNKNOWN, Labels
 from mlimb_cli.data.provenance import Provenance
@@ -36,7 +36,7 @@ class Holdout:
             provenance = replace(provenance, added=None)
         added = provenance.added_rows(rows)
 
-        self.first, self.unit = distinct_in_order(fingerprints(z.astype(np.float32)))
+        self.first, self.unit = distinct_in_order(rough_fingerprints(z))
         self.recurring = np.bincount(self.unit, ~added)[self.unit] >= RECURRING
         has_repeats = len(self.first) < (~added).sum()
         if has_repeats and repeats_are_chance(z[self.first], rows):

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlimb_cli.core.hashing import fingerprints
+from mlimb_cli.core.hashing import rough_fingerprints
 from mlimb_cli.core.matrices import Array, Matrix, dense, is_number, mapped, weighted_sums
 from mlimb_cli.core.storable import Indices, Storable, Vector, require
 from mlimb_cli.data.dataset import Dataset
-from mlimb_cli.data.repeats import first_equal, recurring_rows, repeats_are_chance
+from mlimb_cli.data.groups import group_keys, rows_in_groups
+from mlimb_cli.data.repeats import coincidence, first_equal, recurring_rows, repeats_are_chance
 from mlimb_cli.data.schema import Attribute
 from mlimb_cli.errors import listed
 
@@ -42,6 +43,7 @@ class TrainingRows(Storable):
     chance : The share of new rows that would equal one of them by chance.
     low, high : For each feature, the bounds of what is not far from them.
     missing : For each feature, the share of them that lack it; never quite 0.
+    group, group_keys : The column that grouped them, and the keys of its values.
     """
 
     fingerprints: Indices
@@ -49,18 +51,12 @@ class TrainingRows(Storable):
     low: Vector
     high: Vector
     missing: Vector
+    group: str | None = None
+    group_keys: Indices | None = None
 
     @classmethod
     def of(cls, data: Dataset) -> "TrainingRows":
-        census, x = data.census(), data.X
-        observed = np.flatnonzero(~data.provenance.added_rows(len(data)))
-        first = first_equal(census.keys[observed])
-        # A new row repeats an old one as often as an old one repeats another (Good 1953).
-        if repeats_are_chance(census.sample, len(observed)):
-            repeated = np.bincount(first)[first] > 1
-        else:
-            repeated = recurring_rows(first, data.labels.take(observed))
-
+        x, keys, group = data.X, rough_fingerprints(data.X), data.schema.group
         lacking = weighted_sums(x, np.ones(len(data)), lambda values, _: ~is_number(values))
         low, high = _bounds(x, bool(lacking.any()))
         # Dates move on, categories have no order, and a constant column was not learnt from.
@@ -69,11 +65,13 @@ class TrainingRows(Storable):
         )
         margin = np.where(measured & (high > low), _MARGIN * (high - low), np.inf)
         return cls(
-            np.unique(census.keys),
-            float(repeated.mean()) if len(repeated) else 0.0,
+            np.unique(keys),
+            _chance_of_repeats(data, keys),
             np.minimum(low, 1e100) - margin,
             np.maximum(high, -1e100) + margin,
             (lacking + 1) / (len(data) + 2),
+            group,
+            None if group is None else np.unique(group_keys(data, group)),
         )
 
     def check(self, inputs: int) -> int:
@@ -85,7 +83,7 @@ class TrainingRows(Storable):
         """`x` is in the model's order and coding."""
         ones, seen = np.ones(x.shape[0]), 0
         if count_seen:
-            keys = fingerprints(x)
+            keys = rough_fingerprints(x)
             at = np.searchsorted(self.fingerprints, keys).clip(max=len(self.fingerprints) - 1)
             seen = int((self.fingerprints[at] == keys).sum())
         missing = weighted_sums(x, ones, lambda values, _: np.isnan(values))
@@ -97,6 +95,11 @@ class TrainingRows(Storable):
         noise = 3 * math.sqrt(self.chance * (1 - self.chance) / max(1, tally.rows))
         return tally.seen > (self.chance + noise + _SPOILING_SHARE) * tally.rows
 
+    def rows_in_known_groups(self, data: Dataset) -> int:
+        if self.group is None or self.group_keys is None:
+            return 0
+        return rows_in_groups(data, self.group, self.group_keys)
+
     def remarks(self, tally: Tally, features: Sequence[Attribute]) -> Iterator[str]:
         """About the columns that have gone wrong."""
         names = np.array([attribute.name for attribute in features], object)
@@ -107,6 +110,23 @@ class TrainingRows(Storable):
             yield f"empty in most rows, unlike in training: {listed(names[emptied])}"
         if (far := tally.far > _ODD_SHARE * tally.rows).any():
             yield f"far outside the training range, perhaps in other units: {listed(names[far])}"
+
+
+def _chance_of_repeats(data: Dataset, keys: Array) -> float:
+    """A new row repeats an old one as often as an old one repeats another (Good 1953).
+
+    But repeats count only as far as they can be chance, and are no copies.
+    """
+    observed = np.flatnonzero(~data.provenance.added_rows(len(data)))
+    first = first_equal(keys[observed])
+    repeated = np.bincount(first)[first] > 1
+    if not repeated.any():
+        return 0.0
+    if repeats_are_chance(data.census().sample, len(observed)):
+        return float(repeated.mean())
+    recurring = recurring_rows(first, data.labels.take(observed)).mean()
+    # Features that are correlated coincide more often than independent ones.
+    return float(np.clip(2 * coincidence(data.X, observed), recurring, repeated.mean()))
 
 
 def _bounds(x: Matrix, has_gaps: bool) -> tuple[Array, Array]:

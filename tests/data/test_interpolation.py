@@ -68,3 +68,29 @@ def test_commands_warn_or_refuse(rng):
     assert "SMOTE" in mlimb(*validating, status=1).err
     assert "SMOTE" in mlimb(*validating, "--folds", "random").err
     assert result("train", *words, "-o", "m")["per_label"][0]["fnr"] > 0.3
+
+
+@pytest.mark.parametrize("width", [6, 10])
+def test_rounded_rows_are_found(rng, width):
+    assert interpolated_share(data_of(smoted(rng, width)[0].round(2))) > 0.2
+
+
+@pytest.mark.parametrize("rows", [200, 2000])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda g: g[:, :3].round(1),
+        lambda g: np.exp(2 * g[:, :4]).round(),
+        lambda g: (g[:, :2] @ g[:2]).round(2),
+        lambda g: np.c_[np.abs(g[:, :1]) ** np.linspace(0.5, 3, 10), (4 * g[:, 1]).round()],
+    ],
+)
+def test_coarse_or_dependent_features_are_innocent(rng, rows, make):
+    assert interpolated_share(data_of(make(rng.normal(size=(rows, 20))))) == 0
+
+
+def test_keys_are_matched_in_place(rng, monkeypatch):
+    monkeypatch.setattr(repeats, "_SORTED_AT_ONCE", 100)
+    keys = rng.choice(rng.integers(-(2**63), 2**63, 300), 1001)
+    expected = [keys.tolist().index(key) for key in keys]
+    assert repeats.consume_keys(keys).tolist() == expected

@@ -74,6 +74,7 @@ class _Column:
         self.plain: dict[int, str] = {}
         self.style: ListStyle | None = None
         self.emptied: list[str] = []
+        self.doubtful: dict[int, str] = {}  # Such as NA, which may be a tag too.
         self.bare: set[str] = set()
         at = 0
         try:
@@ -96,6 +97,8 @@ class _Column:
             ) from None
 
     def _read(self, at: int, text: str, missing: Missing, slots: bool) -> None:
+        if text in (*_UNKNOWN_TAGS, *_NO_TAGS) and text != "?" and not missing.named(text):
+            self.doubtful[at] = text
         if text and (text in _UNKNOWN_TAGS or missing.named(text)):
             self.lists[at] = [] if slots and text != "?" else None
         elif not text or text in _NO_TAGS:
@@ -110,6 +113,11 @@ class _Column:
                 self.bare.update(tags)
             if self.style is None or (len(tags) > 1 and not self.style.quote):
                 self.style = style
+
+    def accept(self, tags: set[str]) -> None:
+        """A cell such as NA is a tag if it is one among others, as in NA|EU."""
+        self.lists |= {at: [text] for at, text in self.doubtful.items() if text in tags}
+        self.emptied = [text for text in self.emptied if text not in tags]
 
     def cells(self, separator: str | None) -> Cells:
         found = self.lists | {at: split_tags(text, separator) for at, text in self.plain.items()}
@@ -184,6 +192,9 @@ def read_tags(
         separator = find_separator(title, plain, earlier, {*known, *in_lists}, slots)
         if columns[0].bare and not any(len(t or ()) > 1 for t in columns[0].lists.values()):
             refuse_compounds(title, columns[0].bare, re.compile(r"\s+"))
+    split = {t for c in columns for text in c.plain.values() for t in split_tags(text, separator)}
+    for column in columns:
+        column.accept({*known, *in_lists, *split})
     cells = [column.cells(separator) for column in columns]
 
     vectors = None if slots else _as_vectors(title, cells[0], known)

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-_OPENING = r"(?:array|c|list|set|frozenset|\w+Array|Array\w+)?\s*[\[({]+"
+_OPENING = r"(?:array|c|list|set|frozenset|\w+Array|Array\w+|[\w.]+(?=\(\[))?\s*[\[({]+"
 _BRACKETED = re.compile(rf"({_OPENING})(.*?)([\])}}]+)", re.IGNORECASE | re.DOTALL)
 _CUT_SHORT = re.compile(rf"{_OPENING}\s*['\"]", re.IGNORECASE)
 _ENCLOSED_EACH = re.compile(r"(?:<[^<>]+>\s*)+|(?:\[[^\[\]]+\]\s*){2,}")  # As Stack Exchange's.
 _QUOTED = r"""u?'(?:[^'\\]|\\.|'')*'|u?"(?:[^"\\]|\\.)*\""""
 _TOKEN = re.compile(rf"{_QUOTED}|[^\s,\[\](){{}}][^,\[\](){{}}]*", re.DOTALL)
 _NUMPY_SCALAR = re.compile(rf"np\.\w+\(({_QUOTED}|[^()]*)\)")
-_DTYPE = re.compile(r",\s*dtype=[^()]*\)$")
+_DTYPE = re.compile(r",\s*(?:dtype|device)=[^()]*\)$")
 _NUMBERS = re.compile(r"(?:\s*(?:-?\d+\.?\d*(?![\d.])|true|false)\s*,?)*", re.IGNORECASE)
 _NOTHING = ("None", "null", "NULL", "nan", "NA")
 _TAG_KEYS = ("choices", "labels", "tags", "accept", "taxonomy", "name", "label", "tag", "value")

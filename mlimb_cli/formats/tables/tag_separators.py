@@ -9,6 +9,7 @@ from mlimb_cli.errors import InputError, listed, shown
 _USUAL = "|;,\n\uff0c\u3001\uff1b"  # The last three are Chinese and Japanese.
 _IN_A_SLOT = "|;"  # A cell that is meant to hold one tag may well have a comma.
 _UNUSUAL = re.compile(r"\s*(?:[#/\\+&:~^*@\t•·]+|\s(?:and|-)\s)\s*")
+_IN_PROSE = re.compile(r"\s(?:and|&)\s")
 
 
 def split_tags(text: str, separator: str | None) -> list[str]:
@@ -64,6 +65,10 @@ def find_separator(
         found = [mark for mark in found if mark == "|" or not earlier]
     if len(found) > 1:
         raise _unclear(name, found)
+    if found == [";"] and all(t.count(";") == t.count(";#") and t[0] != "#" for t in texts):
+        return ";#"  # SharePoint's.
+    if found == [","]:  # As in "a, b and c".
+        refuse_compounds(name, {tag for text in texts for tag in split_tags(text, ",")}, _IN_PROSE)
     if found:
         return found[0]
     refuse_compounds(name, {*texts, *known})

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from support import csv, generated, mlimb, read, resampled, same
 
+import mlimb_cli as m
 from mlimb_cli import MlimbError, load
 
 ROWS = [["rust"], ["rust", "dark mould"], [], ["scab", "dark mould", "rust"], ["scab"]]
@@ -203,3 +204,22 @@ def test_resamplers_keep_the_layout(layout, method):
     same(again.Y, expected.Y)
     same(again.X, expected.X)
     same(again.provenance.added, expected.provenance.added)
+
+
+@pytest.mark.parametrize(
+    ("cells", "counts"),
+    [
+        (["NA", "NA|EU", "EU", "?"], {"EU": 2, "NA": 2}),
+        (["a;#b", "b", "a"], {"a": 2, "b": 2}),
+        (["tensor([1, 0, 1])", "tensor([0, 0, 1], device='cuda:0')"], {"0": 1, "1": 0, "2": 2}),
+    ],
+)
+def test_tags_that_look_like_something_else(cells, counts):
+    data = m.load(csv("t.csv", pd.DataFrame({"x": 1.5, "t": cells})), tags="t")
+    assert dict(zip(data.label_names, (data.Y == 1).sum(axis=0), strict=True)) == counts
+
+
+def test_a_list_in_prose_is_asked_about():
+    frame = pd.DataFrame({"x": 1.5, "t": ["a, b and c", "b", "c"]})
+    with pytest.raises(m.MlimbError, match="what separates"):
+        m.load(csv("t.csv", frame), tags="t")
