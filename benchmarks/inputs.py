@@ -67,6 +67,19 @@ def dense(target, rows=60_000, features=80, labels=20, place="last", nominal=0):
     write(target, [column[:2] for column in columns], [tag[0] for tag in tags], lines)
 
 
+def table(target, rows):
+    """Fifty features, half of them log-normal, and five labels that depend on interactions."""
+    rng = np.random.default_rng(0)
+    g = rng.standard_normal((rows, 50))
+    signal = [g[:, 0] * g[:, 25], np.minimum(g[:, 1], g[:, 26]), np.sin(2 * g[:, 2]) + g[:, 27]]
+    y = labelled(rng, np.column_stack(signal), 5)
+    x = np.hstack([g[:, :25], np.exp(g[:, 25:])]).round(5)
+    labels = [f"y{j}" for j in range(5)]
+    attributes = [(f"f{j}", "numeric") for j in range(50)] + [(name, "{0,1}") for name in labels]
+    pairs = zip(x.tolist(), y.astype(int).tolist(), strict=True)
+    write(target, attributes, labels, (",".join(map(str, a + b)) for a, b in pairs))
+
+
 def sparse(target, rows=100_000, features=50_000, labels=30):
     rng = np.random.default_rng(0)
     words = (features ** rng.random((rows, 60))).astype(int) - 1
@@ -98,6 +111,8 @@ def with_comment(rows):
 
 GENERATED = {
     "plain": dense,
+    "table-25000": lambda target: table(target, 25_000),
+    "table-200000": lambda target: table(target, 200_000),
     "plain-tenth": lambda target: dense(target, rows=6_000),
     "labels-first": lambda target: dense(target, place="first"),
     "labels-scattered": lambda target: dense(target, place="scattered"),

@@ -20,6 +20,8 @@ API = 'python -c \'import mlimb_cli as m; d = m.load("{}"); '
 FEATURES = API + "d.X'"
 BIG, TMC, PLAIN = "yeast-x50.arff", "tmc2007-500.arff", "plain.arff"
 LABELS = {BIG: 14, TMC: 22, PLAIN: 20, "yeast.arff": 14, "bibtex.arff": 159, "enron.arff": 53}
+TABLES = "table-25000.arff", "table-200000.arff"
+LABELS |= dict.fromkeys(TABLES, 5)
 
 
 def script(name, job, file, *rest):
@@ -110,6 +112,8 @@ def models():
     )
     api = API + "m.BinaryRelevance().fit(d.X, d.Y)'"
     yield Job("models", "fit br, API", BIG, api, script("scikit-learn", "train", BIG))
+    for file in TABLES:
+        yield Job("models", "train DMBRC", file, train, script("LightGBM", "boost", file))
     yield Job("models", "train DMBRC", "Imdb.arff", train, megabytes=2000)
     for command, more in (("predict", ""), ("evaluate", " --allow-seen")):
         ours = f"mlimb {command} {{}} --trained yeast-br.mlimb{more}"

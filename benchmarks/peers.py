@@ -160,6 +160,14 @@ def train(x, y, raw):
     per_label(x, y, x[:1])
 
 
+def boost(x, y, raw):
+    from lightgbm import LGBMClassifier
+
+    fitted = len(y) * 4 // 5  # The rest is held out, to cut on.
+    for column in y.T:
+        LGBMClassifier(verbose=-1).fit(x[:fitted], column[:fitted]).predict_proba(x[fitted:])
+
+
 def table(path, labels, output=None):
     import pandas as pd
 

@@ -18,6 +18,7 @@ from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.groups import with_groups
 from mlimb_cli.errors import InputError
 from mlimb_cli.recipes.specs import recipe
+from mlimb_cli.training.description import floor_notes
 from mlimb_cli.training.fitting import train
 from mlimb_cli.training.overview import training_summary
 
@@ -82,7 +83,11 @@ class _Classifier(ClassifierMixin, Estimator):
             data = with_groups(data, np.asarray(groups))
         with parallel.limit(self.n_jobs):
             trained = train(data, chosen, seed_of(self.random_state))
-        for note in (*(data.notes if is_frame(X) else ()), *trained.notes):
+        for note in (
+            *(data.notes if is_frame(X) else ()),
+            *trained.notes,
+            *floor_notes(trained.model),
+        ):
             warnings.warn(note, stacklevel=2)
 
         self.model_ = Predictor(trained.model)

@@ -11,8 +11,12 @@ from mlimb_cli.api.frames import frame_features, is_frame
 from mlimb_cli.core.matrices import Array, mapped
 from mlimb_cli.data.conventions import Precedent
 from mlimb_cli.data.dataset import Dataset
-from mlimb_cli.errors import InputError
+from mlimb_cli.errors import InputError, UsageError, listed
 from mlimb_cli.formats.streams import open_output
+from mlimb_cli.recipes.methods import DECISION_OPTIONS
+from mlimb_cli.recipes.specs import parsed_options
+from mlimb_cli.training.adjusting import adjusted
+from mlimb_cli.training.description import floor_notes, label_figures
 from mlimb_cli.training.model import Model
 from mlimb_cli.training.model_file import read_model, write_model
 from mlimb_cli.training.prediction import Prediction
@@ -113,6 +117,24 @@ class Predictor:
         """Scores from 0 to 1. For DMBRC, CLR and RAkEL they rank rows but are no probabilities."""
         # Never quite 0 or 1, so that a log loss is finite.
         return self.labelled(self._predicted(X)[1].clip(1e-12, 1 - 1e-12), X)
+
+    @property
+    def per_label(self) -> list[dict[str, Any]]:
+        """Each label's rule, cut and held-out rates, as in `mlimb info`'s JSON."""
+        return list(label_figures(self._model))
+
+    def adjust(self, **options: Any) -> "Predictor":
+        """A copy that is cut by other rules, as `mlimb adjust` makes it.
+
+        The options are `threshold`, `confidence`, `cost_fn`, `cost_fp` and `prior_box`. A rule or a
+        cost may be a dict from labels to values, with the key None for all.
+        """
+        if unknown := options.keys() - set(DECISION_OPTIONS):
+            raise UsageError(f"adjust does not take {listed(sorted(unknown))}")
+        model = adjusted(self._model, parsed_options(options))
+        for note in floor_notes(model):
+            warnings.warn(note, stacklevel=2)
+        return Predictor(model)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, as `mlimb train` does."""

@@ -4,17 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from mlimb_cli.classifiers.fitted import Thresholded
-from mlimb_cli.decisions.f1 import f1_cuts
+from mlimb_cli.classifiers.adjustable import fit_adjustable
+from mlimb_cli.classifiers.fitted import FittedClassifier, Thresholded
+from mlimb_cli.decisions.rules import Aims
 from mlimb_cli.learners.learner import make_learner
 from mlimb_cli.learners.task import Task
+from mlimb_cli.recipes.methods import DECISION_OPTIONS
 
 
-def fit(task: Task, threshold: float | str, **options: Any) -> Thresholded:
-    """`threshold` is a number or "f1". The other options choose the learner."""
+def fit(task: Task, **options: Any) -> FittedClassifier:
+    """The options choose the learner and the rules."""
+    wishes = {name: options.pop(name, None) for name in DECISION_OPTIONS}
+    aims = Aims.usual(task.y.shape[1], "0.5").changed(task.names, wishes)
+    aims.refuse_idle(wishes)
     learner = make_learner(**options)
-    if threshold == "f1":
-        validated = learner.validate(task)
-        cuts = f1_cuts(validated.by_row(task), task.holdout.y, task.weights)
-        return Thresholded(validated.scorer, cuts)
-    return Thresholded(learner.fit(task), np.full(task.y.shape[1], float(threshold)))
+    if learner.validates_freely or len(aims.labels_with("number")) < task.y.shape[1]:
+        return fit_adjustable(task, learner, aims)
+    return Thresholded(learner.fit(task), np.array(aims.rules, float))

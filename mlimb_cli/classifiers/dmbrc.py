@@ -5,10 +5,11 @@ worst risk is least: see `decisions/minimax.py`.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from mlimb_cli.classifiers.adjustable import Adjustable, fit_adjustable
 from mlimb_cli.classifiers.fitted import FittedClassifier
 from mlimb_cli.core.hashing import fingerprints
 from mlimb_cli.core.matrices import Array, Matrix
@@ -16,11 +17,11 @@ from mlimb_cli.core.neighbours import nearest
 from mlimb_cli.core.storable import Grid, Indices, Vector, require
 from mlimb_cli.data.labels import UNKNOWN, has_both_classes
 from mlimb_cli.decisions.minimax import minimax_cut
-from mlimb_cli.learners.blend import default_scorer
+from mlimb_cli.decisions.rules import Aims
 from mlimb_cli.learners.learner import make_learner
 from mlimb_cli.learners.scorers import Scorer, Sigmoid, certain_log_odds
 from mlimb_cli.learners.task import Task
-from mlimb_cli.recipes.methods import PARTITIONS
+from mlimb_cli.recipes.methods import DECISION_OPTIONS, PARTITIONS
 
 _EMPTY = -1.0  # The score of a profile with no known rows, which is below every cut.
 
@@ -49,7 +50,7 @@ class Minimax(FittedClassifier):
     prior: Vector
     fnr: Vector
     fpr: Vector
-    held_out: bool  # Whether FNR and FPR come from held-out scores.
+    held_out: bool  # Whether FNR and FPR come from held-out scores, as in format 1 they could.
 
     def check(self, inputs: int) -> int:
         sizes = {len(column) for column in (self.positives, self.prior, self.fnr, self.fpr)}
@@ -61,20 +62,12 @@ class Minimax(FittedClassifier):
         return scores > 0.5, scores
 
 
-class Partition(NamedTuple):
-    scorer: Scorer  # Orders the profiles.
-    scores: Array  # Of the training rows.
-    y: Array  # The labels to cut on.
-    held_out: bool = False
-
-
-def by_score(task: Task) -> Partition:
+def by_score(task: Task, aims: Aims) -> Adjustable:
     """Profiles are intervals of a held-out score, so that the balance carries over to new rows."""
-    validated = default_scorer(task)
-    return Partition(validated.scorer, validated.by_row(task), task.holdout.y, held_out=True)
+    return fit_adjustable(task, make_learner("blend"), aims, is_dmbrc=True)
 
 
-def by_kmeans(task: Task, profiles: int) -> Partition:
+def by_kmeans(task: Task, aims: Aims, profiles: int) -> Minimax:
     """A cluster scores p1 / (p1 + p0), from its shares of a label's positives and negatives."""
     from sklearn.cluster import KMeans
     from threadpoolctl import ThreadpoolController
@@ -93,35 +86,36 @@ def by_kmeans(task: Task, profiles: int) -> Partition:
     positives, negatives = task.class_totals()
     p1, p0 = shares_of(1, positives), shares_of(0, negatives)
     values = np.where(p1 + p0 > 0, p1 / np.maximum(p1 + p0, 1e-300), _EMPTY)
-    return Partition(Clusters(centres, values), values[cluster], task.y)
+    return _cut_as_fitted(task, aims, Clusters(centres, values), values[cluster])
 
 
-def by_tree(task: Task, **options: Any) -> Partition:
+def by_tree(task: Task, aims: Aims, **options: Any) -> Minimax:
     """With balanced class weights, a leaf's share of positives is p1 / (p1 + p0) too."""
     scorer = make_learner("tree", class_weight="balanced", prune=False, **options).fit(task)
-    return Partition(scorer, scorer.scores(task.z), task.y)
+    return _cut_as_fitted(task, aims, scorer, scorer.scores(task.z))
 
 
-def fit(
-    task: Task,
-    partition: str,
-    cost_fn: float,
-    cost_fp: float,
-    prior_box: tuple[float, float],
-    **options: Any,
-) -> Minimax:
-    """`options` are the partition's."""
-    scorer, scores, y, held_out = PARTITIONS[partition].load()(task, **options)
+def fit(task: Task, partition: str, **options: Any) -> FittedClassifier:
+    """The options are the costs, the prior box, and the partition's."""
+    wishes = {name: options.pop(name, None) for name in DECISION_OPTIONS}
+    aims = Aims.usual(task.y.shape[1], "balance").changed(task.names, wishes)
+    return PARTITIONS[partition].load()(task, aims, **options)
+
+
+def _cut_as_fitted(task: Task, aims: Aims, scorer: Scorer, scores: Array) -> Minimax:
+    """The article's rule, on the `scores` of the rows that `scorer` was fitted to."""
+    y, (low, high) = task.y, aims.prior_box
     positives, negatives = (y == 1).sum(axis=0), (y == 0).sum(axis=0)
     slope, offset = np.zeros(y.shape[1]), certain_log_odds(positives > 0)
     prior, fnr, fpr = np.full((3, y.shape[1]), np.nan)
     for j in np.flatnonzero(has_both_classes(positives, negatives)):
         known = y[:, j] != UNKNOWN
         column, weights = scores[known, j], task.weights[known]
-        cut = minimax_cut(column, y[known, j] == 1, weights, cost_fn, cost_fp, prior_box)
+        costs = aims.cost_fn[j], aims.cost_fp[j]
+        cut = minimax_cut(column, y[known, j] == 1, weights, *costs, (low, high))
         prior[j], fnr[j], fpr[j] = cut.prior, cut.fnr, cut.fpr
         # The reported score is the sigmoid of the distance from the cut, in standard deviations.
         deviation = float(np.cov(column, aweights=weights, ddof=0)) ** 0.5
         slope[j] = 1 / max(deviation, 1e-6)
         offset[j] = -slope[j] * cut.threshold
-    return Minimax(Sigmoid(scorer, slope, offset), positives, prior, fnr, fpr, held_out)
+    return Minimax(Sigmoid(scorer, slope, offset), positives, prior, fnr, fpr, held_out=False)

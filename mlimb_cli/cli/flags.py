@@ -16,7 +16,7 @@ from mlimb_cli.formats import FORMATS
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import is_text_encoding
 from mlimb_cli.recipes.entries import Method, defaults_in_words, options_by_name
-from mlimb_cli.recipes.methods import METHODS, MODELS, OPTIONS, RESAMPLERS
+from mlimb_cli.recipes.methods import DECISION_OPTIONS, METHODS, MODELS, OPTIONS, RESAMPLERS
 from mlimb_cli.recipes.options import flag
 
 Callback = Callable[..., Any]
@@ -194,6 +194,10 @@ summary_and_pictures = _group(
 )
 
 
+def _given(ctx: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> Any:
+    return values or None
+
+
 def _method_flags(
     section: str, table: Mapping[str, Method], among: Mapping[str, Method], but: Iterable[str] = ()
 ) -> list[click.Option]:
@@ -209,8 +213,12 @@ def _method_flags(
                 f"--{flag(name)}" if option.metavar else f"--{flag(name)}/--no-{flag(name)}",
                 section=section,
                 default=None,
+                multiple=option.repeatable,
+                callback=_given if option.repeatable else None,
                 metavar=option.metavar or None,
-                help=f"{option.help} [default: {defaults_in_words(declared[name])}]",
+                help=option.help
+                + " Repeatable." * option.repeatable
+                + (f" [default: {defaults_in_words(declared[name])}]" if name in declared else ""),
             )
         )
     return flags
@@ -218,6 +226,11 @@ def _method_flags(
 
 _RESAMPLER_FLAGS = _method_flags("Resampler options", RESAMPLERS, RESAMPLERS)
 resampler_options = _group("options", dict, _RESAMPLER_FLAGS)
+decision_options = _group(
+    "options",
+    dict,
+    _method_flags("Rules", MODELS, {}, but=OPTIONS.keys() - set(DECISION_OPTIONS)),
+)
 training_options = _group(
     "options",
     dict,
@@ -226,7 +239,7 @@ training_options = _group(
             "--model",
             section="Model options",
             metavar="NAME",
-            help=f"{', '.join(MODELS)}. [default: dmbrc]",
+            help=f"{', '.join(MODELS)}. [default: dmbrc; with --threshold, br on the blend]",
         ),
         *_method_flags("Model options", MODELS, METHODS),
         Flag(
@@ -271,6 +284,9 @@ seed = click.option(
 )
 per_label = click.option(
     "--per-label", is_flag=True, help="Show every label; with --format csv, one row for each."
+)
+model_output = click.option(
+    "-o", "--output", required=True, type=FILE, metavar="MODEL", help="The model file to write."
 )
 require = click.option(
     "--require",

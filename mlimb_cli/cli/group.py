@@ -22,6 +22,8 @@ COMMANDS = (
     "split",
     "resample",
     "train",
+    "adjust",
+    "info",
     "evaluate",
     "predict",
     "compare",

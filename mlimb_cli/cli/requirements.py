@@ -2,11 +2,11 @@
 
 import operator
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from mlimb_cli.errors import RequirementError, UsageError, shown
+from mlimb_cli.errors import RequirementError, UsageError, listed, shown
 
 _OPERATORS = {
     "<=": operator.le,
@@ -33,17 +33,40 @@ class Condition(NamedTuple):
         return value == value and _OPERATORS[self.operator](value, bound)
 
 
-def parse(texts: Iterable[str], keys: Collection[str]) -> list[Condition]:
+def parse(
+    texts: Iterable[str], keys: Collection[str], label_keys: Collection[str] = ()
+) -> list[Condition]:
+    """A condition on one of the `label_keys` starts with `LABEL:`."""
     conditions = []
     for text in texts:
-        match = _CONDITION.fullmatch(text.lower())
-        if not match or match[1] not in keys:
+        label, colon, rest = text.rpartition(":")
+        match, known = _CONDITION.fullmatch(rest.lower()), label_keys if colon else keys
+        if not match or match[1] not in known:
             raise UsageError(
                 f"--require {shown(text)} is not a condition",
-                f"Write KEY<NUMBER in quotes, or use <= > >= == or !=. Keys: {', '.join(keys)}.",
+                "Write KEY<NUMBER in quotes, or use <= > >= == or !=. "
+                f"Keys: {', '.join(known or keys)}.",
             )
-        conditions.append(Condition(*match.groups()))
+        conditions.append(Condition(label + colon + match[1], match[2], match[3]))
     return conditions
+
+
+def label_figures(conditions: list[Condition], per_label: Sequence[Any]) -> dict[str, float]:
+    """The values that the conditions on single labels ask for."""
+    from mlimb_cli.data.spellings import Vocabulary
+
+    names, figures = [label.name for label in per_label], {}
+    for condition in conditions:
+        label, colon, key = condition.key.rpartition(":")
+        if not colon:
+            continue
+        if (place := Vocabulary(names).place(label)) is None:
+            raise UsageError(
+                f"--require names {shown(label)}, which is no label",
+                f"The labels are {listed(names)}.",
+            )
+        figures[condition.key] = getattr(per_label[place], key)
+    return figures
 
 
 @contextmanager

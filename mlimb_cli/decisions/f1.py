@@ -1,40 +1,26 @@
-"""Cuts that maximise each label's F1."""
+"""Cuts that maximise F1."""
 
-import numpy as np
-
-from mlimb_cli.core.matrices import Array
-from mlimb_cli.learners.scorers import sigmoid
-
-_LOG_ODDS = np.linspace(-8, 8, 321)  # The cuts that are tried.
-_HALF_TRUSTED = 20  # With this many positives, a label's own best cut counts half.
+from mlimb_cli.decisions.curves import Curve
 
 
-def _smoothed_f1(probabilities: Array, y: Array, weights: Array) -> Array:
-    """One label's F1 at each cut. The peak of a smoothed curve carries over to new rows better."""
-    bins = np.searchsorted(sigmoid(_LOG_ODDS), probabilities)
+def f1_cuts(curves: list[Curve]) -> list[float]:
+    """The cuts with the best F1 over all these labels' cells together.
 
-    def weight_from_each_bin_up(chosen: Array) -> Array:
-        return np.bincount(bins, weights * chosen, len(_LOG_ODDS) + 1)[::-1].cumsum()[::-1]
+    At the best F1, F, each cut maximises hits - F / 2 * (hits + alarms), whatever the others are.
+    So we alternate between the two (Dinkelbach 1967).
 
-    hits, alarms = weight_from_each_bin_up(y == 1), weight_from_each_bin_up(y == 0)
-    # F1 = 2 TP / (positives + TP + FP).
-    f1 = 2 * hits[1:] / np.maximum(hits[0] + hits[1:] + alarms[1:], 1e-300)
-    return np.convolve(np.pad(f1, 8, mode="edge"), np.hanning(17) / 8, "valid")
-
-
-def _peak(curve: Array) -> float:
-    return float(np.median(_LOG_ODDS[curve >= curve.max() - 1e-9]))
-
-
-def f1_cuts(probabilities: Array, y: Array, weights: Array) -> Array:
-    """Each label's best cut on held-out `probabilities`, shrunk toward the best common one.
-
-    `y` holds the true labels, of which unknown cells take no part, and `weights` the rows'.
+    Examples
+    --------
+    >>> import numpy as np
+    >>> f1_cuts([Curve(np.array([0, 0.4, 1]), np.array([3, 2, 0]), np.array([9, 1, 0]))])
+    [0.4]
     """
-    curves = np.array(
-        [_smoothed_f1(p, cells, weights) for p, cells in zip(probabilities.T, y.T, strict=True)]
-    )
-    own, common = np.array([_peak(curve) for curve in curves]), _peak(curves.sum(axis=0))
-    positives = (y == 1).sum(axis=0)
-    trust = positives / (positives + _HALF_TRUSTED)
-    return sigmoid(common + trust * (own - common))
+    positives, best = sum(curve.hits[0] for curve in curves), 0.0
+    while True:
+        points = [int((c.hits - best / 2 * (c.hits + c.alarms)).argmax()) for c in curves]
+        chosen = list(zip(curves, points, strict=True))
+        hits = sum(curve.hits[at] for curve, at in chosen)
+        f1 = 2 * hits / (positives + hits + sum(curve.alarms[at] for curve, at in chosen))
+        if f1 <= best + 1e-12:
+            return [float(curve.cuts[at]) for curve, at in chosen]
+        best = f1

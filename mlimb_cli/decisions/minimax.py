@@ -85,7 +85,18 @@ def minimax_cut(
     >>> cut.threshold, cut.fnr, cut.fpr
     (1.5, 0.5, 0.5)
     """
-    cuts, fnr, fpr = _error_rates(scores, positive, weights)
+    return minimax_point(*_error_rates(scores, positive, weights), cost_fn, cost_fp, prior_box)
+
+
+def minimax_point(
+    cuts: Array,
+    fnr: Array,
+    fpr: Array,
+    cost_fn: float,
+    cost_fp: float,
+    prior_box: tuple[float, float],
+) -> Cut:
+    """The same, among ascending `cuts` with their error rates."""
     miss, alarm = cost_fn * fnr, cost_fp * fpr
     unboxed = least_favourable_prior(miss, alarm)
     prior = float(np.clip(unboxed, *prior_box))

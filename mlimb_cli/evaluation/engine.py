@@ -17,7 +17,9 @@ from mlimb_cli.errors import MlimbError
 from mlimb_cli.evaluation.folds import Divider
 from mlimb_cli.evaluation.metrics import evaluate
 from mlimb_cli.recipes.specs import Recipe
+from mlimb_cli.training.adjusting import recut
 from mlimb_cli.training.fitting import fit
+from mlimb_cli.training.model import Model
 from mlimb_cli.training.resampler_steps import resample
 
 
@@ -84,10 +86,18 @@ def run_batch(data: Dataset, batch: Batch) -> list[Run]:
         return [failed(key, error) for key in batch.recipes]
     test, resampling_seconds = data.take(fold.test), time.perf_counter() - start
 
+    blend: list[tuple[Model, float]] = []  # Once it is fitted, with the seconds that it took.
+
     def run(key: str, recipe: Recipe) -> Run:
-        start = time.perf_counter()
+        start, step = time.perf_counter(), recipe.model
         try:
-            predictions = fit(training, recipe.model, fold.seed).predict(test.usable_features())
+            if blend and step.uses_the_plain_blend:
+                model, start = recut(blend[0][0], step), start - blend[0][1]
+            else:
+                model = fit(training, step, fold.seed)
+                if step.uses_the_plain_blend:
+                    blend.append((model, time.perf_counter() - start))
+            predictions = model.predict(test.usable_features())
             seconds = resampling_seconds + time.perf_counter() - start
             metrics = evaluate(test.Y, *predictions).metrics
         except Exception as error:

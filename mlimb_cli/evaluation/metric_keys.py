@@ -17,3 +17,6 @@ METRICS = {
     "macro_auc": ("macro AUC", False),
     "average_precision": ("average precision", False),
 }
+
+# The figures of one label that `--require LABEL:KEY` can name.
+LABEL_KEYS = ("fnr", "fpr", "f1", "precision", "recall", "auc")

@@ -24,6 +24,9 @@ class LabelScores(NamedTuple):
     fnr: float
     fpr: float
     f1: float
+    precision: float
+    recall: float
+    auc: float
 
 
 class Evaluation(NamedTuple):
@@ -93,7 +96,7 @@ def evaluate(
     if scored.any():
         metrics["hamming"] = float((positives - hits + alarms).sum() / known.sum())
         metrics["micro_f1"] = float(_ratio(2 * hits.sum(), (positives + hits + alarms).sum(), 0))
-    both = np.flatnonzero(has_both_classes(positives, negatives))
+    both, auc = np.flatnonzero(has_both_classes(positives, negatives)), np.full(len(f1), np.nan)
     if len(both):
         risks = np.maximum(fnr, fpr)[both]
         metrics["psi"] = float(np.abs(fnr - fpr)[both].max())
@@ -103,7 +106,9 @@ def evaluate(
         if scores is not None:
             areas = [_ranking(true[known[:, j], j], scores[known[:, j], j]) for j in both]
             metrics["macro_auc"], metrics["average_precision"] = np.mean(areas, axis=0).tolist()
-    columns = (column.tolist() for column in (positives, negatives, fnr, fpr, f1))
+            auc[both] = [area for area, _ in areas]
+    rates = fnr, fpr, f1, _ratio(hits, hits + alarms), 1 - fnr, auc
+    columns = (column.tolist() for column in (positives, negatives, *rates))
     per_label = list(map(LabelScores, names or map(str, range(y.shape[1])), *columns))
     return Evaluation(len(y), metrics, per_label)
 

@@ -7,9 +7,13 @@ import numpy as np
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.alignment import joint_labels
 from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.data.groups import group_numbers, groups_of, with_inferred_group
 from mlimb_cli.data.interpolation import interpolated_share
+from mlimb_cli.data.repeats import copied_rows, first_equal
+from mlimb_cli.decisions.curves import Curves, curves_of
 from mlimb_cli.errors import InputError, counted, listed, shown
 from mlimb_cli.evaluation.metrics import Evaluation, evaluate
+from mlimb_cli.training.adjusting import adjustable, with_probabilities
 from mlimb_cli.training.model import Model
 from mlimb_cli.training.prediction import Prediction
 
@@ -67,18 +71,57 @@ def score_predictions(
 
 def score_model(model: Model, data: Dataset, allow_seen: bool = False) -> Scored:
     """Refuses rows that the model was trained on, if they are enough to spoil the figures."""
-    conventions, memory = model.conventions, model.training_rows
-    matching = conventions.exact_text, bool(conventions.tags)
+    matching = model.conventions.exact_text, bool(model.conventions.tags)
     _require_known_labels(data)
     joint_labels(data, model.labels, *matching)  # Fails before the long work.
     prediction = Prediction(model, data, count_seen=True)
     evaluation, notes, _ = score_predictions(
         data, model.labels, *prediction.whole(len(data)), *matching
     )
+    notes += _overlap_notes(model, data, prediction, allow_seen, ", or pass --allow-seen")
+    return Scored(evaluation, notes, prediction.tally.seen if model.training_rows else None)
+
+
+def _related_rows(model: Model, data: Dataset) -> Array:
+    """Equal numbers for the rows of one group, or else for copies of one row."""
+    name = model.training_rows.group if model.training_rows else None
+    if name is not None and name in data.schema.feature_names:
+        return group_numbers(data.column(name))
+    if (groups := groups_of(with_inferred_group(data))) is not None:
+        return groups
+    census = data.census()
+    copies = copied_rows(first_equal(census.keys), census.sample, data.labels)
+    return np.arange(len(data)) if copies is None else copies
+
+
+def curves_on(model: Model, data: Dataset) -> tuple[Curves, list[str]]:
+    """The model's curves on new rows, and notes. A label with one class there keeps its own."""
+    _require_known_labels(data)
+    if _resampling_notes(data):
+        raise InputError("was resampled", "Cut on rows that are like new ones.", data.name)
+    matching = model.conventions.exact_text, bool(model.conventions.tags)
+    _, y, columns = joint_labels(data, model.labels, *matching)
+    prediction = Prediction(with_probabilities(model), data, count_seen=True)
+    scores = prediction.whole(len(data))[1]
+    notes = _overlap_notes(model, data, prediction, allow_seen=False)
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    curves = curves_of(scores, y[:, columns], weights, _related_rows(model, data))
+    if lacking := [j for j in range(len(columns)) if not curves.varies(j)]:
+        curves = curves.with_labels_of(adjustable(model).curves, lacking)
+        names = [model.labels[j] for j in lacking]
+        notes.append(f"labels with one class here keep their earlier curves: {listed(names)}")
+    return curves, notes
+
+
+def _overlap_notes(
+    model: Model, data: Dataset, prediction: Prediction, allow_seen: bool, instead: str = ""
+) -> list[str]:
+    """After the `prediction` has run. Raises if many rows trained the model."""
+    memory, notes = model.training_rows, []
     if not data.provenance.oversampled and interpolated_share(data):
         notes.append("rows lie between others, as SMOTE's do, so these figures may be inflated")
     if memory is None:
-        return Scored(evaluation, prediction.notes + notes)
+        return prediction.notes + notes
 
     seen = prediction.tally.seen
     overlap = (
@@ -87,7 +130,7 @@ def score_model(model: Model, data: Dataset, allow_seen: bool = False) -> Scored
     if memory.spoil(prediction.tally) and not allow_seen:
         raise InputError(
             f"{overlap}, which inflates every score",
-            "Test on rows that were set aside before training, or pass --allow-seen.",
+            f"Use rows that were set aside before training{instead}.",
             data.name,
         )
     if seen > 2 * memory.chance * len(data) or memory.spoil(prediction.tally):
@@ -97,4 +140,4 @@ def score_model(model: Model, data: Dataset, allow_seen: bool = False) -> Scored
             f"{counted(related, 'row')} have a {shown(str(memory.group))} that the model was "
             "trained on, so these figures do not describe new ones; `mlimb split` keeps them apart"
         )
-    return Scored(evaluation, prediction.notes + notes, seen)
+    return prediction.notes + notes

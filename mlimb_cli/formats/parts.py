@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import takewhile
 
@@ -64,7 +64,7 @@ class PartFolder:
         names = [name for name in sorted(os.listdir(self._folder)) if re.fullmatch(pattern, name)]
         return list(filter(self._is_ours, (os.path.join(self._folder, name) for name in names)))
 
-    def write(self, names: list[str], parts: Iterable[Dataset]) -> list[str]:
+    def write(self, names: list[str], parts: Iterator[Dataset]) -> list[str]:
         """Write all parts or none, then remove stale ones. Gives notes for the user."""
         try:
             os.makedirs(self._folder, exist_ok=True)
@@ -81,8 +81,8 @@ class PartFolder:
                 )
         notes: list[str] = []
         with Outputs() as outputs:
-            for name, path, part in zip(names, paths, parts, strict=True):
-                notes += write_dataset(part, path, Writing(self._format, part=name), outputs)
+            for name, path in zip(names, paths, strict=True):
+                notes += write_dataset(next(parts), path, Writing(self._format, part=name), outputs)
         for path in earlier:
             if path not in paths:
                 os.unlink(path)

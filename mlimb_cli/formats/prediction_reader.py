@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.alignment import has_open_labels
-from mlimb_cli.data.conventions import Precedent
+from mlimb_cli.data.conventions import Conventions, Precedent
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.identifiers import named_like_an_identifier
 from mlimb_cli.data.spellings import positions
@@ -24,6 +24,7 @@ from mlimb_cli.formats.tables.columns import RowError, distinct_texts
 from mlimb_cli.formats.tables.csv_cells import CsvFile
 from mlimb_cli.formats.tables.parquet_reader import ParquetTable
 from mlimb_cli.formats.tables.raw import MemoryTable, RawTable
+from mlimb_cli.formats.tables.tag_columns import read_tags
 from mlimb_cli.formats.truth import truth
 
 Keys = list[tuple[str, ...]]
@@ -93,6 +94,13 @@ def _label_columns(table: RawTable, data: Dataset) -> list[str]:
     taken = {*columns, *table.row_names, *data.schema.feature_names}
     others = (name for name in table.names if name not in taken)
     return columns + [n for n in others if None not in map(truth, _texts(table, n)[0][:-1])]
+
+
+def _tags_column(table: RawTable, data: Dataset) -> list[str]:
+    """The one that `predict --as tags` writes, if there is no column for any label."""
+    if any(place is not None for place in positions(data.label_names, table.names)):
+        return []
+    return [name for name in (*data.conventions.tags, "tags") if name in table.names][:1]
 
 
 def _cells(table: RawTable, name: str) -> list[str]:
@@ -196,9 +204,15 @@ def read_predictions(path: str, data: Dataset) -> Predicted:
     """Labels are matched by name, or by position if there is no header; rows by id, or in order."""
     try:
         table, labels = _opened(path, data)
-        columns = table.names if labels else _label_columns(table, data)
         with table.locating():
-            decisions = np.column_stack([_decisions(table, name) for name in columns])
+            if not labels and (columns := _tags_column(table, data)):
+                cells = {columns[0]: table.column(columns[0])}
+                found = read_tags(cells, Conventions(), None, data.label_names)
+                names, decisions = found.names, found.labels.present() == 1
+            else:
+                columns = table.names if labels else _label_columns(table, data)
+                names = labels or columns
+                decisions = np.column_stack([_decisions(table, name) for name in columns])
         rows = None if labels else _matched_rows(table, data, columns)
         if rows is None and len(decisions) != len(data):
             raise InputError(
@@ -207,4 +221,4 @@ def read_predictions(path: str, data: Dataset) -> Predicted:
             )
     except InputError as error:
         raise error.at(display_name(path)) from None
-    return Predicted(tuple(labels or columns), decisions if rows is None else decisions[rows])
+    return Predicted(tuple(names), decisions if rows is None else decisions[rows])

@@ -20,6 +20,8 @@ _LONGEST_STEP = 4  # In log-odds, for any row. Newton's method can overshoot wit
 class Regressor(Learner):
     """A learner that estimates the targets by regression, and has cheap held-out scores."""
 
+    validates_freely = True
+
     @abstractmethod
     def regress(self, task: Task) -> Validated:
         """Scores that rise with each target's probability."""
@@ -31,7 +33,7 @@ class Regressor(Learner):
         return self.validate(task).scorer
 
 
-def _platt(u: Array, positive: Array, weights: Array) -> tuple[Array, Array]:
+def platt(u: Array, positive: Array, weights: Array) -> tuple[Array, Array]:
     """For each column of standardised scores u, the slope a and the offset b that minimise
 
         sum of weight * log loss(sigmoid(a u + b))  +  _SLOPE_PENALTY * (a - 1)^2 / 2.
@@ -73,14 +75,20 @@ def _sigmoid_parameters(task: Task, fitted: Validated) -> tuple[Array, Array]:
     for span in spans(len(mean), len(weights)):
         standardised = (scores[:, span] - mean[span]) / spread[span]
         y = holdout.y[:, span]
-        slope[span], offset[span] = _platt(standardised, y == 1, np.where(y == UNKNOWN, 0, weights))
+        slope[span], offset[span] = platt(standardised, y == 1, np.where(y == UNKNOWN, 0, weights))
     slope = np.maximum(slope, _LEAST_SLOPE) / spread
     return slope, offset - slope * mean
 
 
 def calibrated(task: Task, fitted: Validated, balanced: bool) -> Validated:
     """`fitted` with probabilities for scores; for equally common classes if `balanced`."""
-    slope, offset = _sigmoid_parameters(task, fitted)
+    return with_odds_moved(task, fitted, *_sigmoid_parameters(task, fitted), balanced)
+
+
+def with_odds_moved(
+    task: Task, fitted: Validated, slope: Array, offset: Array, balanced: bool
+) -> Validated:
+    """The same, given the `slope` and the `offset` that make log-odds of its scores."""
     positive, negative = task.class_totals(task.holdout.y)
     varies = has_both_classes(positive, negative)
 

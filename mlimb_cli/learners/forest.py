@@ -30,10 +30,10 @@ class Forest(Regressor):
     min_leaf: int
     max_features: str
 
-    def members(self, task: Task) -> list[Member]:
+    def members(self, task: Task) -> dict[str, Member]:
         rows, width = task.z.shape
         affordable = rows * np.sqrt(width) * np.log2(rows + 1) <= _MOST_WORK
-        return [self._grow] if affordable else []
+        return {"forest": self._grow} if affordable else {}
 
     def regress(self, task: Task) -> Validated:
         return self._grow(task, Targets(task))

@@ -20,7 +20,7 @@ from mlimb_cli.recipes.options import CLASS_WEIGHT
 T = TypeVar("T")
 S = TypeVar("S", bound=Scorer)
 
-# One part of a blend. Its scores estimate the targets, but need not be probabilities.
+# One part of a blend. Its scores rise with the targets, but need not be probabilities.
 Member = Callable[[Task, Targets], Validated]
 
 
@@ -32,6 +32,8 @@ class Learner(ABC):
 
     # How many targets with the same rows it is worth giving to one call of `fit`.
     targets_at_once: ClassVar[int] = 1
+    # Whether `validate` costs no more than `fit`.
+    validates_freely: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, task: Task) -> Scorer:
@@ -45,9 +47,9 @@ class Learner(ABC):
         """As `fit`, with held-out probabilities for the training rows."""
         return by_folds(task, self.fit)
 
-    def members(self, task: Task) -> list[Member]:
-        """What it adds to a blend on this task: nothing, if that would cost too much."""
-        return [lambda task, targets: self.validate(task)]
+    def members(self, task: Task) -> dict[str, Member]:
+        """What it adds to a blend on this task, by name: nothing, if that would cost too much."""
+        return {type(self).__name__.lower(): lambda task, targets: self.validate(task)}
 
     def fit_classes(self, task: Task, bounds: Array) -> Scorer:
         """Each class's probability, in several multi-class problems.

@@ -33,6 +33,11 @@ def sigmoid(log_odds: Array) -> Array:
     return 1 / (1 + np.exp(-np.clip(log_odds, -80, 80)))
 
 
+def logit(probabilities: Array) -> Array:
+    inside = np.clip(probabilities, 1e-35, 1 - 1e-15, dtype=float)
+    return np.log(inside) - np.log1p(-inside)
+
+
 def certain_log_odds(positive: Array | np.bool_) -> Array:
     """The log-odds to give targets that were always `positive`, or never."""
     return np.where(positive, _CERTAIN, -_CERTAIN)
@@ -53,16 +58,32 @@ class Linear(Scorer):
         return z @ self.weights + self.bias
 
 
+def stairs(z: Matrix, knots: Array | None) -> Matrix:
+    """Each column as several, of which each rises from 0 to 1 between two of its `knots`.
+
+    With quantiles for knots, the squared distance between two such rows is about the Manhattan
+    distance between their ranks, which outliers cannot sway. It takes only a matrix product.
+    """
+    if knots is None:
+        return z
+    z, knots = dense(z), knots.astype(z.dtype)
+    ramps = (z[:, None] - knots[:-1]) / np.maximum(np.diff(knots, axis=0), 1e-6)
+    return ramps.clip(0, 1, out=ramps).reshape(len(z), -1)
+
+
 class RbfSimilarity:
     """exp(-gamma |z - l|^2) for each row z and landmark l, from |z|^2 - 2 z.l + |l|^2."""
 
-    def __init__(self, landmarks: Matrix, gamma: float, dtype: type = np.float32) -> None:
-        self._gamma, self._dtype = gamma, dtype
+    def __init__(
+        self, landmarks: Matrix, gamma: float, knots: Array | None, dtype: type = np.float32
+    ) -> None:
+        self._gamma, self._knots, self._dtype = gamma, knots, dtype
+        landmarks = stairs(landmarks.astype(dtype), knots)
         self._norms = gamma * squared_norms(landmarks.astype(dtype))
         self._product = transposed(landmarks.astype(dtype) * dtype(2 * gamma))
 
     def __call__(self, z: Matrix) -> Array:
-        z = z.astype(self._dtype)
+        z = stairs(z.astype(self._dtype), self._knots)
         exponent = dense(z @ self._product)
         exponent -= self._norms
         exponent -= self._gamma * squared_norms(z)[:, None]
@@ -77,14 +98,16 @@ class Kernel(Scorer):
     landmarks: Points
     gamma: float
     output: Linear
+    knots: Grid | None = None  # For `stairs`.
 
     def check(self, inputs: int) -> int:
         require(self.landmarks.shape[1] == inputs, self.gamma > 0)
+        require(self.knots is None or (len(self.knots) > 1 and self.knots.shape[1] == inputs))
         return self.output.check(self.landmarks.shape[0])
 
     def scores(self, z: Matrix) -> Array:
         # In double precision, so that a score does not depend on the rows scored with it.
-        similarity = RbfSimilarity(self.landmarks, self.gamma, np.float64)
+        similarity = RbfSimilarity(self.landmarks, self.gamma, self.knots, np.float64)
         blocks = spans(z.shape[0], self.landmarks.shape[0], 1 << 19)
         return np.concatenate([self.output.scores(similarity(z[span])) for span in blocks])
 

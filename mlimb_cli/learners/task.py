@@ -23,6 +23,7 @@ class Task:
     provenance : Which rows a resampler added, and from which.
     stream : Names a random stream, so that results do not depend on which thread runs the task.
     groups : A number from 0 for each row. Rows with equal numbers are held out together.
+    names : Of the targets, if they are labels.
     """
 
     z: Matrix
@@ -31,6 +32,7 @@ class Task:
     provenance: Provenance
     stream: tuple[int, ...]
     groups: Array | None = None
+    names: tuple[str, ...] = ()
 
     def rng(self, *path: int) -> np.random.Generator:
         """A generator that depends on the task and on `path` alone."""
@@ -44,7 +46,7 @@ class Task:
         """A task with the targets `y`, on all rows or on some. `number` sets its random stream."""
         stream = (*self.stream, number + 1)
         if rows is None or len(rows) == len(self.y):
-            return replace(self, y=y, stream=stream)
+            return replace(self, y=y, stream=stream, names=())
         groups = None if self.groups is None else self.groups[rows]
         return Task(self.z[rows], y, self.weights[rows], self.provenance.take(rows), stream, groups)
 

@@ -78,10 +78,16 @@ LEARNERS = {
         blended=True,
     ),
     "kernel": Method(
-        "learners.blend:Ridges",
+        "learners.stacking:Ridges",
         "a blend of kernel ridge and linear ridge",
         scaling="embedding",
         blended=True,
+    ),
+    "boost": Method("learners.boosting:Boosting", "gradient-boosted trees", blended=True),
+    "blend": Method(
+        "learners.blend:Blend",
+        "the ridges, forest and boosted trees, as far as they pay",
+        scaling="embedding",
     ),
 }
 
@@ -97,6 +103,8 @@ PARTITIONS = {
 _PARTITION = o.choice("partition", "score", "DMBRC: how rows map to profiles.", tuple(PARTITIONS))
 _BASE = o.choice("base", "logistic", "The base learner.", tuple(LEARNERS))
 _TEN_NEIGHBORS = o.NEIGHBORS.with_default(10)
+# These turn scores into labels, so a trained model can be given others.
+DECISION_OPTIONS = ("threshold", "confidence", "cost_fn", "cost_fp", "prior_box")
 
 
 def _on_a_base(target: str, summary: str, *options: o.Option) -> Method:
@@ -110,7 +118,14 @@ MODELS = {
         (o.COST_FN, o.COST_FP, o.PRIOR_BOX, o.SCALE),
         variants=(_PARTITION, PARTITIONS),
     ),
-    "br": _on_a_base("classifiers.br:fit", "binary relevance: one model per label", o.THRESHOLD),
+    "br": _on_a_base(
+        "classifiers.br:fit",
+        "binary relevance: one model per label",
+        o.THRESHOLD,
+        o.CONFIDENCE,
+        o.COST_FN,
+        o.COST_FP,
+    ),
     "mlknn": Method(
         "classifiers.knn:fit_mlknn",
         "Bayes' rule on the neighbours' labels",

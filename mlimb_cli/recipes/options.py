@@ -8,6 +8,8 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from mlimb_cli.recipes.per_label import per_label, tidy_rule
+
 
 class Option(NamedTuple):
     """A setting of a method. The functions below make the usual kinds."""
@@ -19,6 +21,7 @@ class Option(NamedTuple):
     expected: str  # What `parse` takes, in words.
     metavar: str  # Empty for a switch.
     otherwise: str = ""
+    repeatable: bool = False
 
     def with_default(self, default: Any, otherwise: str = "") -> "Option":
         """The same option, for a method that has another default."""
@@ -42,7 +45,7 @@ def spell(value: Any) -> str:
     """An option's value as it is typed."""
     if isinstance(value, tuple):
         return ":".join(f"{number:g}" for number in value)
-    return str(value).lower()
+    return value if isinstance(value, str) else str(value).lower()
 
 
 def _require(condition: bool) -> None:
@@ -98,10 +101,17 @@ def switch(name: str, default: bool, help: str) -> Option:
     return Option(name, default, help, parse, "true or false", "")
 
 
-def _threshold(value: Any) -> float | str:
-    if value == "f1":
-        return "f1"
-    _require(0 <= float(value) <= 1)
+def _for_each_label(option: Option) -> Option:
+    return option._replace(
+        parse=per_label(option.parse),
+        expected=f"{option.expected} (once for all labels, or after LABEL:)",
+        metavar=f"[LABEL:]{option.metavar}",
+        repeatable=True,
+    )
+
+
+def _probability(value: Any) -> float:
+    _require(0.5 <= float(value) < 1)
     return float(value)
 
 
@@ -139,17 +149,29 @@ PRUNE = switch("prune", True, "The tree base: prune as C4.5 does.")
 
 # Models.
 SCALE = switch("scale", True, "Scale features by the training rows.")
-THRESHOLD = Option(
-    "threshold",
-    0.5,
-    "BR: where to cut scores; f1 tunes it on held-out scores.",
-    _threshold,
-    "a number from 0 to 1, or f1",
-    "NUMBER|f1",
+THRESHOLD = _for_each_label(
+    Option(
+        "threshold",
+        0.5,
+        "Where to cut scores: a number, balance, f1, micro-f1, recall=R, precision=P or top=K.",
+        tidy_rule,
+        "a number from 0 to 1, balance, f1, micro-f1, recall=R, precision=P or top=K, with R and P "
+        "from 0 to 1",
+        "RULE",
+    )
+)
+CONFIDENCE = Option(
+    "confidence",
+    None,
+    "The probability with which a floor on recall or precision must hold.",
+    _probability,
+    "a number from 0.5 to below 1",
+    "C",
+    "none",
 )
 PROFILES = whole("profiles", 70, "DMBRC: k-means clusters.")
-COST_FN = positive("cost_fn", 1, "DMBRC: the cost of a false negative.")
-COST_FP = positive("cost_fp", 1, "DMBRC: the cost of a false positive.")
+COST_FN = _for_each_label(positive("cost_fn", 1, "Balance: the cost of a false negative."))
+COST_FP = _for_each_label(positive("cost_fp", 1, "Balance: the cost of a false positive."))
 PRIOR_BOX = Option(
     "prior_box",
     (0, 1),

@@ -8,6 +8,7 @@ from mlimb_cli.errors import UsageError, shown
 from mlimb_cli.recipes.entries import Method
 from mlimb_cli.recipes.methods import METHODS, MODELS, OPTIONS, RESAMPLERS
 from mlimb_cli.recipes.options import flag, spell
+from mlimb_cli.recipes.per_label import entries_in
 
 
 class Step(NamedTuple):
@@ -40,6 +41,16 @@ class Step(NamedTuple):
     def scaling(self) -> str:
         return self._variant.scaling if self.options.get("scale", True) else "none"
 
+    @property
+    def uses_the_plain_blend(self) -> bool:
+        """Steps that do differ only in their cuts, so one fit serves them all."""
+        options = self.options
+        blend = options.get("partition") == "score" or (self.name, options.get("base")) == (
+            "br",
+            "blend",
+        )
+        return blend and options["scale"] and options.get("class_weight", "none") == "none"
+
     def __str__(self) -> str:
         settings = ",".join(f"{flag(k)}={spell(v)}" for k, v in self.given.items())
         return f"{self.name}:{settings}" if settings else self.name
@@ -71,8 +82,18 @@ def _parsed(name: str, value: Any) -> Any:
     try:
         return OPTIONS[name].parse(value)
     except (ValueError, TypeError):
+        value = (
+            value[-1]
+            if OPTIONS[name].repeatable and isinstance(value, tuple) and len(value) == 1
+            else value
+        )
         problem = f"--{flag(name)} must be {OPTIONS[name].expected}, not {shown(str(value))}"
         raise UsageError(problem) from None
+
+
+def parsed_options(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that were given."""
+    return {name: _parsed(name, value) for name, value in flags.items() if value is not None}
 
 
 def _step(text: str, table: Mapping[str, Method], what: str) -> Step:
@@ -105,7 +126,7 @@ def _describe(step: Step) -> str:
 
 def _settled(steps: list[Step], flags: Mapping[str, Any]) -> list[Step]:
     """Give each flag to every step that takes it, and refuse any option that would be ignored."""
-    flags = {name: _parsed(name, value) for name, value in flags.items() if value is not None}
+    flags = parsed_options(flags)
     settled = []
     for step in steps:
         # The flags may pick the variant, which decides what else the step takes.
@@ -150,7 +171,10 @@ def recipe(spec: str, flags: Mapping[str, Any] | None = None) -> Recipe:
 def from_flags(flags: Mapping[str, Any]) -> Recipe:
     """The recipe that --resample, --model and the option flags describe."""
     options = dict(flags)
-    parts = options.pop("resample"), options.pop("model") or "dmbrc"
+    model = options.pop("model")
+    if model is None and options.get("threshold") is not None:
+        model, options["base"] = "br", options.get("base") or "blend"
+    parts = options.pop("resample"), model or "dmbrc"
     return recipe("+".join(part for part in parts if part is not None), options)
 
 
@@ -164,5 +188,6 @@ def as_flags(chosen: Recipe) -> list[str]:
         if isinstance(value, bool):
             words.append(f"--{'' if value else 'no-'}{flag(name)}")
         else:
-            words += [f"--{flag(name)}", spell(value)]
+            for entry in entries_in(spell(value)) if OPTIONS[name].repeatable else [spell(value)]:
+                words += [f"--{flag(name)}", entry]
     return words

@@ -21,7 +21,8 @@ QUICK = Suite(
             "br:class-weight=balanced",
             "ml-ros+br",
             "mlsmote+br",
-            "br:base=kernel,threshold=f1",
+            "br:base=blend,threshold=f1",
+            "br:base=blend,threshold=micro-f1",
             "dmbrc",
         )
     }

@@ -62,7 +62,9 @@ def fit(data: Dataset, step: Step, seed: int) -> Model:
     with host.serial_blas:
         preparation = fit_preparation(x, features, step.scaling, weights)
         z = preparation.transform(x)
-        task = Task(z, data.Y, weights, data.provenance, (seed,), groups_of(data))
+        task = Task(
+            z, data.Y, weights, data.provenance, (seed,), groups_of(data), data.schema.label_names
+        )
         classifier = step.method.load()(task, **options)
     ancestry = np.array(data.schema.ancestry()) if data.schema.hierarchy else None
     labels = data.schema.label_names

@@ -4,11 +4,16 @@ A name, once released, is never changed or reused. A new kind needs only a line 
 """
 
 from mlimb_cli.classifiers import chain, clr, dmbrc, fitted, homer, knn, powerset
+from mlimb_cli.classifiers.adjustable import Adjustable
 from mlimb_cli.core.storable import Storable
 from mlimb_cli.data.conventions import Conventions
+from mlimb_cli.decisions.curves import Curves
+from mlimb_cli.decisions.rules import Aims, Cuts
 from mlimb_cli.features.preparation import Preparation
 from mlimb_cli.features.tails import Warp
 from mlimb_cli.learners import scorers
+from mlimb_cli.learners.pooling import Pooled
+from mlimb_cli.learners.weighing import Weighing
 from mlimb_cli.training.familiarity import TrainingRows
 from mlimb_cli.training.model import Model
 
@@ -24,11 +29,18 @@ KINDS: dict[str, type[Storable]] = {
     "trees": scorers.Trees,
     "sigmoid": scorers.Sigmoid,
     "blend": scorers.WeightedSum,
+    "pooled": Pooled,
+    "weighing": Weighing,
     "joined": scorers.Joined,
     "clusters": dmbrc.Clusters,
     "neighbours": knn.ByNeighbours,
     "lookup": knn.Lookup,
+    # Decisions.
+    "curves": Curves,
+    "aims": Aims,
+    "cuts": Cuts,
     # Classifiers.
+    "adjustable": Adjustable,
     "thresholded": fitted.Thresholded,
     "minimax": dmbrc.Minimax,
     "chain": chain.Chain,

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from mlimb_cli.classifiers.dmbrc import Minimax
 from mlimb_cli.classifiers.powerset import Powerset
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.labels import UNKNOWN, has_both_classes
 from mlimb_cli.measures.verdict import FEW_POSITIVES
+from mlimb_cli.training.description import decision_summary
 from mlimb_cli.training.fitting import Trained
 
 
@@ -20,24 +20,19 @@ def training_summary(data: Dataset, trained: Trained) -> dict[str, Any]:
         # Label powerset learns from whole labelsets, if there are any.
         rows = int((fitted.Y != UNKNOWN).all(axis=1).sum()) or rows
     usable = set(schema.usable)
-    counts, classifier = data.labels.counts, model.classifier
+    counts, decisions = data.labels.counts, decision_summary(model)
     constant = ~has_both_classes(counts, data.labels.negative_counts)
-    columns = {"positives": counts}
-    if isinstance(classifier, Minimax):
-        columns = {
-            "positives": classifier.positives,
-            "prior": classifier.prior,
-            "fnr": classifier.fnr,
-            "fpr": classifier.fpr,
-        }
-    few = (columns["positives"] < FEW_POSITIVES) & ~constant
+    for label, count in zip(decisions["per_label"], counts.tolist(), strict=True):
+        if label["positives"] is None:
+            label["positives"] = count
+    few = np.array([label["positives"] < FEW_POSITIVES for label in decisions["per_label"]])
+    few &= ~constant
     return {
         "file": data.name,
         "method": model.method,
         "rows": rows,
         "features": len(model.features),
         "labels": len(model.labels),
-        "held_out": isinstance(classifier, Minimax) and classifier.held_out,
         "resampling": outcomes,
         "left_out": [name for j, name in enumerate(schema.feature_names) if j not in usable],
         "group": schema.group,
@@ -45,8 +40,5 @@ def training_summary(data: Dataset, trained: Trained) -> dict[str, Any]:
         "words": int(np.count_nonzero(model.preparation.idf)),
         "constant": [name for name, flag in zip(model.labels, constant, strict=True) if flag],
         "few_positives": [name for name, flag in zip(model.labels, few, strict=True) if flag],
-        "per_label": [
-            {"name": name, **{key: column[j].item() for key, column in columns.items()}}
-            for j, name in enumerate(model.labels)
-        ],
+        **decisions,
     }

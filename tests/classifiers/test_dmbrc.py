@@ -15,6 +15,7 @@ from support import (
 )
 
 from mlimb_cli import as_dataset, evaluate
+from mlimb_cli.training.description import label_figures
 
 
 def on_new_rows(spec, resampling=None):
@@ -44,8 +45,10 @@ def test_costs_and_the_prior_box_move_the_cut(partition):
 
 @pytest.mark.parametrize("partition", ["score", "kmeans", "tree"])
 def test_the_rates_that_are_cut_on_stand_in_the_ratio_of_the_costs(partition):
-    fitted = trained(generated(rows=1000), f"dmbrc:partition={partition},cost-fn=4").classifier
-    assert 3 < fitted.fpr[0] / fitted.fnr[0] < 5.5
+    first = next(
+        label_figures(trained(generated(rows=1000), f"dmbrc:partition={partition},cost-fn=4"))
+    )
+    assert 3 < first["fpr"] / first["fnr"] < 5.5
 
 
 def test_the_ratio_of_the_costs_carries_over_to_new_rows():
@@ -67,7 +70,9 @@ def test_a_common_row_is_on_one_side_of_the_cut_in_training_as_in_use():
     model = trained(data.take(np.arange(750)), "dmbrc")
     new = data.take(np.arange(750, 1500))
     found = evaluate(new, model.predict(new.X)[0]).per_label
-    assert [label.fpr for label in found] == pytest.approx(model.classifier.fpr, abs=0.1)
+    assert [label.fpr for label in found] == pytest.approx(
+        [own["fpr"] for own in label_figures(model)], abs=0.1
+    )
 
 
 @pytest.mark.parametrize("discrete", [False, True])
@@ -80,7 +85,7 @@ def test_each_observed_row_that_is_left_counts_once_with_its_rare_labels(method,
     after, _ = resampled(data, method)
     observed = np.ones(len(after), bool) if after.made_at is None else after.made_at < 0
     left = set(after.source_rows()[observed & (after.Y[:, -1] == 1)])
-    assert trained(after, "dmbrc").classifier.positives[-1] == len(left) > 0
+    assert trained(after, "dmbrc").classifier.curves.rows[-1] == len(left) > 0
 
 
 def test_wide_sparse_data_is_never_made_dense():

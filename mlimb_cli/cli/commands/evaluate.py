@@ -7,7 +7,7 @@ import click
 from mlimb_cli.cli import flags, requirements
 from mlimb_cli.cli.output import Output, load, load_for_model, notes
 from mlimb_cli.errors import UsageError, counted
-from mlimb_cli.evaluation.metric_keys import METRICS
+from mlimb_cli.evaluation.metric_keys import LABEL_KEYS, METRICS
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.recipes.specs import Recipe, from_flags
 
@@ -103,7 +103,7 @@ def evaluate(
         )
     if allow_seen and not trained:
         raise UsageError("--allow-seen applies only with --trained")
-    conditions = requirements.parse(require, METRICS)
+    conditions = requirements.parse(require, METRICS, LABEL_KEYS)
     out.prepare(reading, [file, trained, predictions])
     if trained is not None:
         found = _trained(file, trained, reading, allow_seen)
@@ -117,7 +117,8 @@ def evaluate(
     title, result, seen_rows = found
     spread = {f"{key}_std": value for key, value in getattr(result, "std", {}).items()}
     flat = {"file": file, "rows": result.rows, **result.metrics, **spread, "seen_rows": seen_rows}
-    with requirements.enforced(conditions, [(file, result.metrics)]):
+    figures = result.metrics | requirements.label_figures(conditions, result.per_label)
+    with requirements.enforced(conditions, [(file, figures)]):
         out.show(
             partial(evaluation_page, title, result, per_label),
             [{"file": file, **result._asdict(), "seen_rows": seen_rows}],

@@ -9,7 +9,7 @@ from mlimb_cli.formats import FOREIGN_SUFFIXES
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import STANDARD, Outputs, split_name
 
-_FORMATS = ("csv", "tsv", "json", "arff")
+_FORMATS = ("csv", "tsv", "json", "arff", "parquet")
 _SUFFIXES = {f".{name}": name for name in _FORMATS} | {".jsonl": "json", ".ndjson": "json"}
 
 
@@ -26,6 +26,13 @@ _SUFFIXES = {f".{name}": name for name in _FORMATS} | {".jsonl": "json", ".ndjso
     "-o", "--output", default=STANDARD, type=flags.FILE, help="[default: standard output]"
 )
 @click.option("--scores", is_flag=True, help="Write scores from 0 to 1, not decisions.")
+@click.option(
+    "--as",
+    "layout",
+    type=click.Choice(["columns", "tags"]),
+    default="columns",
+    help="A column for each label, or one that lists a row's labels. [default: columns]",
+)
 @click.option(
     "--id",
     "id_names",
@@ -45,6 +52,7 @@ def predict(
     trained: str,
     output: str,
     scores: bool,
+    layout: str,
     id_names: tuple[str, ...],
     format: str,
     reading: Reading,
@@ -59,7 +67,7 @@ def predict(
       mlimb predict new.arff --trained yeast.mlimb -o labels.csv
       mlimb predict new.csv --trained yeast.mlimb --scores --format json
     """
-    from mlimb_cli.formats import predictions
+    from mlimb_cli.formats import prediction_tables, predictions
     from mlimb_cli.formats.files import format_of
     from mlimb_cli.formats.metadata.mulan_xml import write_xml
     from mlimb_cli.training.model_file import read_model
@@ -69,22 +77,30 @@ def predict(
     if suffix not in _SUFFIXES and (format_of(output) or suffix in FOREIGN_SUFFIXES):
         raise UsageError(
             f"predictions cannot be written as {suffix}",
-            "Use .csv, .tsv, .jsonl or .arff.",
+            "Use .csv, .tsv, .jsonl, .arff or .parquet.",
         )
+    format = _SUFFIXES.get(suffix, format)
+    if layout == "tags" and (scores or format == "arff"):
+        raise UsageError("--as tags gives decisions, as CSV, TSV, JSON or Parquet")
     protect(reading, [file, trained], [output])
     model = read_model(trained)
     data = load_for_model(file, replace(reading, unlabelled=True), model.precedent)
     prediction = Prediction(model, data)
     ids = [predictions.identifiers(data, name) for name in dict.fromkeys(id_names)]
-    schema, format = (
-        predictions.prediction_schema(model.labels, scores, ids),
-        _SUFFIXES.get(suffix, format),
-    )
+    schema = predictions.prediction_schema(model.labels, scores, ids)
+    own_column = model.conventions.tags[0] if len(model.conventions.tags) == 1 else "tags"
+    tags = own_column if layout == "tags" else None
     blocks = ((span, scored if scores else decided) for span, decided, scored in prediction)
     with Outputs(whole=True) as outputs:
         if format == "arff" and schema.mulan:
             write_xml(schema, output, outputs)
         with outputs.open(output) as stream:
-            for chunk in predictions.prediction_chunks(blocks, schema, format, ids):
-                stream.write(chunk)
+            if format == "parquet":
+                prediction_tables.write_parquet(stream, blocks, model.labels, scores, tags, ids)
+            elif tags:
+                stream.writelines(
+                    prediction_tables.tag_chunks(blocks, model.labels, tags, format, ids)
+                )
+            else:
+                stream.writelines(predictions.prediction_chunks(blocks, schema, format, ids))
     notes(prediction.notes, data.name)

@@ -14,14 +14,7 @@ from mlimb_cli.recipes.specs import from_flags
 
 @flags.command(flags.method_list(MODELS) + "\n\n" + flags.method_list(LEARNERS, "Bases"))
 @click.argument("file", type=flags.FILE)
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=flags.FILE,
-    metavar="MODEL",
-    help="The model file to write.",
-)
+@flags.model_output
 @flags.per_label
 @flags.seed
 @flags.summary
@@ -39,7 +32,8 @@ def train(
     """Train a classifier and save it.
 
     Loads all features; sparse data stays sparse. The default, DMBRC, balances each label's false
-    negative and false positive rates. For F1, use --model br --base kernel --threshold f1.
+    negative and false positive rates. For another aim, give --threshold, or `mlimb adjust` the
+    model later.
 
     \b
     Example:
@@ -52,6 +46,7 @@ def train(
     from mlimb_cli.cli.render.model_views import training_page
     from mlimb_cli.formats.files import format_of
     from mlimb_cli.training import fitting
+    from mlimb_cli.training.description import floor_notes
     from mlimb_cli.training.model_file import write_model
     from mlimb_cli.training.overview import training_summary
 
@@ -61,6 +56,7 @@ def train(
     notes(fitting.forecasts(data, recipe.model))
     trained = fitting.train(data, recipe, seed)
     notes(trained.notes, data.name)
+    notes(floor_notes(trained.model))
     with open_output(output) as stream:
         write_model(trained.model, stream)
     summary = {"model": output, **training_summary(data, trained)}

@@ -17,12 +17,14 @@ from mlimb_cli.measures.combinations import cooccurrence
 from mlimb_cli.measures.summary import Measures
 
 if TYPE_CHECKING:
+    from mlimb_cli.decisions.curves import Curves
     from mlimb_cli.evaluation.comparison import Comparison
     from mlimb_cli.evaluation.significance import RankAnalysis
 
 _BLUE, _ORANGE, _GREY = "#0072b2", "#e69f00", "#999999"  # Distinct to colour-blind readers.
 _MOST_NAMED = 60  # With more labels, names would be unreadable, so they are drawn by rank.
 _MOST_IN_MATRIX = 30
+_MOST_CURVES = 10
 _STYLE: Any = {
     "text.parse_math": False,  # A label named $x^$ is text.
     "text.usetex": False,
@@ -124,6 +126,27 @@ def error_rates(title: str, per_label: Sequence[Any]) -> Figure:
         ("FPR", _BLUE, [label.fpr for label in labels]),
     ]
     _by_label(axes, title, [label.name for label in labels], series, "Error rate")
+    return figure
+
+
+def label_curves(curves: "Curves", per_label: Sequence[dict[str, Any]]) -> Figure:
+    """The commonest labels' held-out curves, with a dot at each cut."""
+    figure = Figure(figsize=(10, 4.4), layout="constrained")
+    errors, trade = figure.subplots(1, 2)
+    order = [j for j in np.argsort(-curves.rows, kind="stable").tolist() if curves.varies(j)]
+    for j in order[:_MOST_CURVES]:
+        curve, at = curves.curve(j), per_label[j]
+        (line,) = errors.plot(curve.fpr, curve.fnr, label=" " + _short(at["name"], 24))
+        colour, hits = line.get_color(), curve.hits[:-1]
+        trade.plot(1 - curve.fnr[:-1], hits / (hits + curve.alarms[:-1]), color=colour)
+        errors.plot(at["fpr"], at["fnr"], "o", color=colour)
+        trade.plot(1 - at["fnr"], at["precision"], "o", color=colour)
+    errors.set(xlabel="False positive rate", ylabel="False negative rate")
+    trade.set(xlabel="Recall", ylabel="Precision")
+    which = f", the {_MOST_CURVES} commonest labels" if len(order) > _MOST_CURVES else ""
+    figure.suptitle(f"Held-out curves and cuts{which}")
+    if order:
+        figure.legend(loc="outside right center")
     return figure
 
 

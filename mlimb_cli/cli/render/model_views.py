@@ -1,16 +1,82 @@
-"""Pages about one model: `train` and `evaluate`."""
+"""Pages about one model: `train`, `adjust`, `info` and `evaluate`."""
 
+import json
 import math
 from typing import Any
 
 from mlimb_cli.cli.render.data_views import outcome_lines
 from mlimb_cli.cli.render.page import Bar, Cell, Page, Strong, Table
 from mlimb_cli.cli.render.text import number
-from mlimb_cli.errors import counted, listed
+from mlimb_cli.errors import counted, listed, shown
 from mlimb_cli.evaluation.metric_keys import METRICS
 from mlimb_cli.measures.verdict import FEW_POSITIVES
+from mlimb_cli.recipes.options import flag
 
 _HEADLINE = ("psi", "mean_risk", "hamming", "subset01", "f1")
+_NOISY = 0.2  # Below this precision, a user should be told what balance costs.
+
+
+def _in_plain_figures(summary: dict[str, Any]) -> Page:
+    """What the rules will do to new rows."""
+    labels = [label for label in summary["per_label"] if label["flagged"] > 0]
+    if not labels:
+        return []
+    given = sum(label["flagged"] for label in labels)
+    right = sum(label["flagged"] * label["precision"] for label in labels) / given
+    page: Page = [f"Expect {given:.2g} labels on a new row, of which {right:.0%} are right."]
+    worst = min(labels, key=lambda label: label["precision"])
+    if worst["rule"] == "balance" and worst["precision"] < _NOISY:
+        page.append(
+            f"{shown(worst['name'])} will be raised on {worst['flagged']:.0%} of rows, rightly in "
+            f"{worst['precision']:.1%} of those. For fewer false alarms, run `mlimb adjust` with "
+            "--threshold f1 or --threshold precision=P."
+        )
+    return page
+
+
+def decision_page(summary: dict[str, Any], per_label: bool, *last: str) -> Page:
+    page: Page = (
+        [f"The scorer blends: {', '.join(summary['members'])}."] if summary["members"] else []
+    )
+    labels = sorted(summary["per_label"], key=lambda label: -(label["positives"] or 0))
+    if labels[0]["rule"] is None:
+        return [*page, *last]
+    columns = {"cut": "Cut", "fnr": "FNR", "fpr": "FPR", "precision": "Precision", "f1": "F1"}
+    if not summary["adjustable"]:
+        columns = {"prior": "Least fav. prior", "fnr": "FNR", "fpr": "FPR"}
+    rows: list[list[Cell]] = [
+        [label["name"], number(label["positives"]), label["rule"]]
+        + [number(label[key]) for key in columns]
+        for label in labels
+    ]
+    title = "Held-out rates" if summary["held_out"] else "Training rates"
+    page.append(
+        Table(title, ["Label", "Positives", "Rule", *columns.values()], rows, not per_label)
+    )
+    if summary["confidence"]:
+        page.append(f"Floors are set with confidence {summary['confidence']}.")
+    return [*page, *_in_plain_figures(summary), *last]
+
+
+def info_page(summary: dict[str, Any], per_label: bool) -> Page:
+    labels = [label["name"] for label in summary["per_label"]]
+    features = [feature["name"] for feature in summary["features"]]
+    page: Page = [
+        Strong(f"{summary['model']}: {summary['method']}"),
+        f"{counted(summary['labels'], 'label')}: {listed(labels)}.",
+        f"{counted(len(features), 'feature')}: {listed(features, 12)}.",
+    ]
+    if summary["reading"]:
+        settings = (f"{flag(name)} {json.dumps(v)}" for name, v in summary["reading"].items())
+        page.append(f"Tables are read with: {', '.join(settings)}.")
+    if summary["group"]:
+        page.append(f"Rows were held out by {shown(summary['group'])}.")
+    page += decision_page(summary, per_label)
+    if summary["unmet"]:
+        page.append(f"The floor cannot be promised for {listed(summary['unmet'])}.")
+    if not summary["adjustable"]:
+        page.append("It keeps no held-out curves, so it cannot be adjusted.")
+    return page
 
 
 def training_page(summary: dict[str, Any], per_label: bool) -> Page:
@@ -18,20 +84,12 @@ def training_page(summary: dict[str, Any], per_label: bool) -> Page:
     page: Page = [
         *outcome_lines(summary["resampling"]),
         Strong(f"Trained {summary['method']} on {sizes}."),
+        *decision_page(summary, per_label),
     ]
-    labels = sorted(summary["per_label"], key=lambda label: -label["positives"])
-    if "prior" in labels[0]:
-        rows: list[list[Cell]] = [
-            [label["name"], *(number(label[key]) for key in ("positives", "prior", "fnr", "fpr"))]
-            for label in labels
-        ]
-        where = "Held-out" if summary["held_out"] else "Training"
-        header = ["Label", "Positives", "Least fav. prior", f"{where} FNR", f"{where} FPR"]
-        page.append(Table("", header, rows, brief=not per_label))
-        if few := summary["few_positives"]:
-            page.append(
-                f"Too few positives (under {FEW_POSITIVES}) to estimate error rates: {listed(few)}."
-            )
+    if summary["per_label"][0]["rule"] and (few := summary["few_positives"]):
+        page.append(
+            f"Too few positives (under {FEW_POSITIVES}) to estimate error rates: {listed(few)}."
+        )
     if summary["constant"]:
         page.append(f"One class only, which is always predicted: {listed(summary['constant'])}.")
     if summary["left_out"]:

@@ -6,7 +6,7 @@ from mlimb_cli.core.matrices import Array, Matrix, dense, squared_norms
 from mlimb_cli.learners.ridge.iterative import iterative_ridge
 from mlimb_cli.learners.ridge.leave_out import LeaveOut
 from mlimb_cli.learners.ridge.spectrum import Spectrum, dual_spectrum, primal_spectrum
-from mlimb_cli.learners.scorers import Kernel, Linear, RbfSimilarity
+from mlimb_cli.learners.scorers import Kernel, Linear, RbfSimilarity, stairs
 from mlimb_cli.learners.targets import Targets
 from mlimb_cli.learners.task import Task
 from mlimb_cli.learners.validation import Validated
@@ -16,6 +16,7 @@ LARGEST_SYSTEM = 2500  # An eigendecomposition of this order takes about a secon
 _LANDMARK_WORK = 2e10  # Bounds rows times landmarks squared.
 _LANDMARKS = 400, 1200  # The fewest and the most.
 _TUNING_UNITS = 3000
+_KNOTS = np.linspace(0.01, 0.99, 6)  # Quantiles.
 
 
 def _tuned(task: Task, targets: Targets, spectrum: Spectrum) -> tuple[Linear, Array]:
@@ -41,24 +42,30 @@ def sample_squared_distances(z: Matrix, rng: np.random.Generator) -> Array:
     return distances[distances > 0] if distances.any() else np.ones(1)
 
 
-def kernel_ridge(task: Task, targets: Targets, sharpness: float) -> Validated:
-    """With an RBF kernel that is exp(-sharpness) at the median distance.
+def kernel_ridge(
+    task: Task, targets: Targets, sharpness: float, by_rank: bool = False
+) -> Validated:
+    """With an RBF kernel that is exp(-sharpness) at the median distance; `by_rank`, on `stairs`.
 
     With many rows, only some are landmarks (Nystroem's method; Williams and Seeger 2001).
     """
     z, rng = targets.z, task.rng()
     count = z.shape[0]
-    gamma = float(sharpness / np.median(sample_squared_distances(z, rng)))
+    knots, sample = None, z
+    if by_rank:
+        sample = z[rng.permutation(count)[:_TUNING_UNITS]]
+        knots = np.quantile(sample, _KNOTS, axis=0)
+    gamma = float(sharpness / np.median(sample_squared_distances(stairs(sample, knots), rng)))
     if count <= LARGEST_SYSTEM:
         landmarks = z.astype(np.float32)
-        spectrum = dual_spectrum(RbfSimilarity(landmarks, gamma)(landmarks), targets)
+        spectrum = dual_spectrum(RbfSimilarity(landmarks, gamma, knots)(landmarks), targets)
     else:
         size = int(np.clip(np.sqrt(_LANDMARK_WORK / count), *_LANDMARKS))
         landmarks = z[np.sort(rng.choice(count, size, replace=False))].astype(np.float32)
-        basis = RbfSimilarity(landmarks, gamma)
+        basis = RbfSimilarity(landmarks, gamma, knots)
         spectrum = primal_spectrum(basis, size, basis(landmarks) + 1e-3 * np.eye(size), targets)
     output, scores = _tuned(task, targets, spectrum)
-    return Validated(Kernel(landmarks, gamma, output), scores)
+    return Validated(Kernel(landmarks, gamma, output, knots), scores)
 
 
 def linear_ridge(task: Task, targets: Targets) -> Validated:
