@@ -113,11 +113,11 @@ def curves_of(probabilities: Array, y: Array, weights: Array, groups: Array) -> 
     floors, log_odds, positives, negatives = np.zeros((4, y.shape[1], _BINS))
     independent = np.zeros(y.shape[1], np.int64)
     weights = weights / weights.mean()
-    for j in range(y.shape[1]):
-        known = np.flatnonzero(y[:, j] != UNKNOWN)
+    for j, (column, cells) in enumerate(zip(probabilities.T, y.T.copy(), strict=True)):
+        known = np.flatnonzero(cells != UNKNOWN)
         if not len(known):
             continue
-        scores, positive = probabilities[known, j].astype(float), y[known, j] == 1
+        scores, positive = column.astype(float)[known], cells[known] == 1
         floors[j] = _floors(scores, positive)
         bins, own = np.searchsorted(floors[j], scores) - 1, weights[known]
         positives[j] = np.bincount(bins, own * positive, _BINS)

@@ -10,14 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlimb_cli.core import parallel
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.core.storable import Grid, Storable, Vector, require
 from mlimb_cli.data.labels import has_both_classes
 from mlimb_cli.learners.scorers import certain_log_odds, sigmoid
 from mlimb_cli.learners.task import Task
 
-_CELLS = 150_000  # About this many take part, of all labels together.
-_FEWEST_CELLS = 300  # Of each kind, for a label.
+_CELLS = 45_000  # About this many take part, of all labels together.
+_FEWEST_CELLS = 120  # Of each kind, for a label.
 _OFFSET_PENALTY, _SLOPE_PENALTY, _INPUT_PENALTY = 5.0, 30.0, 150.0
 _LEAST_GAIN = 2.0  # In nats.
 _LEAST_WEIGHT = 1e-3  # Held-out scores lean against their own label, which must not be learnt.
@@ -43,9 +44,11 @@ class Weighing(Storable):
         return len(self.bias)
 
     def log_odds(self, inputs: Sequence[Array]) -> Array:
-        total = np.zeros(inputs[0].shape, inputs[0].dtype) + self.bias.astype(inputs[0].dtype)
-        for i, own in enumerate(inputs):
-            total += self.weights[i] * _compressed(own, self.mean[i], self.spread[i])
+        kind = inputs[0].dtype
+        total = np.zeros(inputs[0].shape, kind) + self.bias.astype(kind)
+        grids = (grid.astype(kind) for grid in (self.weights, self.mean, self.spread))
+        for own, weights, mean, spread in zip(inputs, *grids, strict=True):
+            total += weights * _compressed(own, mean, spread)
         return total
 
 
@@ -64,7 +67,8 @@ class _Cells(NamedTuple):
 def _sampled(u: Array, y: Array, weights: Array, size: int, rng: np.random.Generator) -> _Cells:
     """Up to `size` each of the positives, of the highest negatives and of the others."""
     negatives = np.flatnonzero(y == 0)
-    negatives = negatives[np.argsort(-u[negatives].sum(axis=1), kind="stable")]
+    if len(negatives) > size:
+        negatives = negatives[np.argpartition(-u.sum(axis=1)[negatives], size)]
     kinds = [np.flatnonzero(y == 1), negatives[:size], negatives[size:]]
     chosen = [rng.choice(kind, min(size, len(kind)), replace=False) for kind in kinds]
     stands_for = np.repeat(
@@ -94,9 +98,10 @@ def _common_fit(cells: list[_Cells], least: Array) -> Array:
     start = np.tile(np.append(-0.5, (least > 0) / (1 + (least > 0).sum())), 2)
 
     def loss(b: Array) -> tuple[float, Array]:
-        log_odds = offsets + design @ b
-        value = weights @ (np.logaddexp(0, log_odds) - positive * log_odds)
-        gradient = (weights * (sigmoid(log_odds) - positive)) @ design
+        log_odds = (offsets + design @ b).clip(-80, 80)
+        p = sigmoid(log_odds)
+        value = -weights @ (np.log(p) - ~positive * log_odds)
+        gradient = (weights * (p - positive)) @ design
         pull = 0.2 * (b - start)
         return (value + pull @ (b - start) / 2) / total, (gradient + pull) / total
 
@@ -155,17 +160,19 @@ def fit_weighing(
     least = np.where(np.arange(len(inputs)) < len(inputs) - signed, _LEAST_WEIGHT, -np.inf)
 
     mean, spread = np.zeros((len(inputs), y.shape[1])), np.ones((len(inputs), y.shape[1]))
-    cells = []
-    for j in learnable:
-        scores = np.array([own[unit, j] for own in inputs])
-        of_negatives = scores[:, y[:, j] == 0]
-        mean[:, j] = of_negatives.mean(axis=1)
-        spread[:, j] = np.maximum(of_negatives.std(axis=1), 0.1 * scores.std(axis=1) + 1e-6)
-        u = _compressed(scores.T, mean[:, j], spread[:, j])
-        # The positives of one group are one piece of evidence.
-        worth = len(np.unique(group[y[:, j] == 1])) / positives[j]
-        cells.append(_sampled(u, y[:, j], worth * weights, size, task.rng(j)))
 
+    def cells_of(j: int) -> _Cells:
+        column = np.ascontiguousarray(y[:, j])
+        scores = np.array([own[:, j] for own in inputs], np.float32).take(unit, axis=1)
+        of_negatives = scores.compress(column == 0, axis=1)
+        mean[:, j] = centre = of_negatives.mean(axis=1)
+        spread[:, j] = width = np.maximum(of_negatives.std(axis=1), 0.1 * scores.std(axis=1) + 1e-6)
+        u = _compressed(scores, centre[:, None], width[:, None]).T
+        # The positives of one group are one piece of evidence.
+        worth = len(np.unique(group[column == 1])) / positives[j]
+        return _sampled(u, column, worth * weights, size, task.rng(j))
+
+    cells = list(parallel.imap(cells_of, learnable))
     kept = np.arange(len(inputs))
     bias, found = certain_log_odds(positives > 0), np.zeros(mean.shape)
     if cells:
