@@ -118,7 +118,8 @@ def _overlap_notes(
 ) -> list[str]:
     """After the `prediction` has run. Raises if many rows trained the model."""
     memory, notes = model.training_rows, []
-    if not data.provenance.oversampled and interpolated_share(data):
+    # Tools append the rows that they make, so the end of a large file will do.
+    if not data.provenance.oversampled and interpolated_share(prediction.last_rows()):
         notes.append("rows lie between others, as SMOTE's do, so these figures may be inflated")
     if memory is None:
         return prediction.notes + notes

@@ -1,15 +1,20 @@
 """A model at work on a data set of any size."""
 
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
 
 from mlimb_cli.core import parallel
-from mlimb_cli.core.matrices import Array, Matrix
+from mlimb_cli.core.matrices import Array, Matrix, stack
 from mlimb_cli.data.alignment import Alignment
-from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.data.dataset import Dataset, MemorySource
+from mlimb_cli.data.labels import Labels
+from mlimb_cli.data.schema import Schema
 from mlimb_cli.training.familiarity import Tally
 from mlimb_cli.training.model import Model
+
+_KEPT_ROWS = 3000
 
 
 class Prediction:
@@ -21,14 +26,28 @@ class Prediction:
     def __init__(self, model: Model, data: Dataset, count_seen: bool = False) -> None:
         self._model, self._count_seen = model, count_seen
         self._alignment = Alignment(model.precedent, data)
+        self._last: deque[Matrix] = deque()
         self.tally = Tally(0, 0, np.zeros(len(model.features)), np.zeros(len(model.features)))
+
+    def _blocks(self) -> Iterator[tuple[slice, Matrix]]:
+        for span, x in self._alignment.blocks():
+            self._last.append(x[-_KEPT_ROWS:])
+            while sum(own.shape[0] for own in self._last) - self._last[0].shape[0] >= _KEPT_ROWS:
+                self._last.popleft()
+            yield span, x
+
+    def last_rows(self) -> Dataset:
+        """The features of the last few thousand rows, without reading them again."""
+        x = stack(list(self._last))
+        labels = Labels.from_cells(np.zeros((x.shape[0], 0)))
+        return Dataset("", Schema("", self._model.features, ()), labels, MemorySource(x))
 
     def _predict(self, block: tuple[slice, Matrix]) -> tuple[slice, Array, Array, Tally | None]:
         (span, x), memory = block, self._model.training_rows
         return span, *self._model.predict(x), memory.tally(x, self._count_seen) if memory else None
 
     def __iter__(self) -> Iterator[tuple[slice, Array, Array]]:
-        blocks = parallel.imap(self._predict, self._alignment.blocks(), most=4, ahead=1)
+        blocks = parallel.imap(self._predict, self._blocks(), most=4, ahead=1)
         for span, decisions, scores, tally in blocks:
             if tally:
                 self.tally = self.tally.plus(tally)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlimb_cli.core import parallel
+from mlimb_cli.core.eigen import single_precision_eigh
 from mlimb_cli.core.matrices import Array, Matrix, dense, is_sparse, spans
 from mlimb_cli.learners.scorers import Linear
 from mlimb_cli.learners.targets import Targets
@@ -42,7 +43,10 @@ def _eigenpairs(a: Array, b: Array | None = None) -> tuple[Array, Array]:
     """The solutions of a v = s b v, without those in which s is lost in rounding."""
     from scipy.linalg import eigh
 
-    values, vectors = eigh(a, b, driver="evd" if b is None else "gvd", check_finite=False)
+    if b is None:
+        values, vectors = single_precision_eigh(a)
+    else:
+        values, vectors = eigh(a, b, driver="gvd", check_finite=False)
     kept = values > max(1e-4, 20 * np.finfo(a.dtype).eps * values[-1])
     return values[kept].astype(np.float32), vectors[:, kept].astype(np.float32)
 
