@@ -1,11 +1,12 @@
 """The default scorer: every learner that is worth its time on the data, pooled."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from mlimb_cli.core import parallel, progress
+from mlimb_cli.core.matrices import Array
 from mlimb_cli.learners.calibration import with_odds_moved
 from mlimb_cli.learners.learner import Learner, Member, make_learner
 from mlimb_cli.learners.pooling import pooled
@@ -14,6 +15,7 @@ from mlimb_cli.learners.scorers import Scorer
 from mlimb_cli.learners.targets import Targets
 from mlimb_cli.learners.task import Task
 from mlimb_cli.learners.validation import Validated
+from mlimb_cli.learners.weighing import fit_weighing
 from mlimb_cli.recipes.methods import LEARNERS
 
 
@@ -31,12 +33,21 @@ class Blend(Learner):
     validates_freely = True
 
     def validate(self, task: Task) -> Validated:
-        members: dict[str, Member] = {}
-        for name, entry in LEARNERS.items():
-            members |= make_learner(name).members(task) if entry.blended else {}
-        targets = Targets(task)
-        fitted = fit_members(task, targets, list(members.values()))
-        log_odds = pooled(task, targets, dict(zip(members, fitted, strict=True)))
+        learners = [make_learner(name) for name, entry in LEARNERS.items() if entry.blended]
+        targets, fitted = Targets(task), dict[str, Validated]()
+
+        def fit(offers: Iterable[dict[str, Member]]) -> None:
+            members = {name: member for offer in offers for name, member in offer.items()}
+            found = fit_members(task, targets, list(members.values()))
+            fitted.update(zip(members, found, strict=True))
+
+        def log_odds_so_far() -> Array:
+            scores = [member.scores for member in fitted.values()]
+            return fit_weighing(task, scores)[0].log_odds(scores)
+
+        fit(learner.members(task) for learner in learners)
+        fit(learner.late_members(task, log_odds_so_far) for learner in learners)
+        log_odds = pooled(task, targets, fitted)
         slope, offset = np.ones(task.y.shape[1]), np.zeros(task.y.shape[1])
         return with_odds_moved(task, log_odds, slope, offset, self.class_weight == "balanced")
 

@@ -51,6 +51,10 @@ class Learner(ABC):
         """What it adds to a blend on this task, by name: nothing, if that would cost too much."""
         return {type(self).__name__.lower(): lambda task, targets: self.validate(task)}
 
+    def late_members(self, task: Task, log_odds: Callable[[], Array]) -> dict[str, Member]:
+        """Those so costly that they must first add something to the others' held-out `log_odds`."""
+        return {}
+
     def fit_classes(self, task: Task, bounds: Array) -> Scorer:
         """Each class's probability, in several multi-class problems.
 
