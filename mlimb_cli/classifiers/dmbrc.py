@@ -11,7 +11,7 @@ import numpy as np
 
 from mlimb_cli.classifiers.adjustable import Adjustable, fit_adjustable
 from mlimb_cli.classifiers.fitted import FittedClassifier
-from mlimb_cli.core.hashing import fingerprints
+from mlimb_cli.core.hashing import rough_fingerprints
 from mlimb_cli.core.matrices import Array, Matrix
 from mlimb_cli.core.neighbours import nearest
 from mlimb_cli.core.storable import Grid, Indices, Vector, require
@@ -72,7 +72,7 @@ def by_kmeans(task: Task, aims: Aims, profiles: int) -> Minimax:
     from sklearn.cluster import KMeans
     from threadpoolctl import ThreadpoolController
 
-    count = min(profiles, len(np.unique(fingerprints(task.z.astype(np.float32)))))
+    count = min(profiles, len(np.unique(rough_fingerprints(task.z))))
     # OpenMP's order of summation would make the centres depend on the number of cores.
     with ThreadpoolController().select(user_api="openmp").limit(limits=1):
         model = KMeans(count, n_init=1, random_state=task.seed())

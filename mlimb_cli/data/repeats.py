@@ -42,6 +42,7 @@ def census(blocks: Iterable[Matrix], rows: int) -> Census:
         # The sample is the rows with the smallest fingerprints.
         size = int(np.clip(BLOCK_CELLS // 4 // max(1, row_width(block)), 100, _SAMPLE_ROWS))
         if len(entering := np.flatnonzero(found < bound)):
+            entering = entering[np.unique(found[entering], return_index=True)[1][: size + 1]]
             joined = stack([sample, block[entering]]) if len(sample_keys) else block[entering]
             distinct, first = np.unique(np.append(sample_keys, found[entering]), return_index=True)
             sample, sample_keys = joined[first[:size]], distinct[:size]

@@ -17,10 +17,10 @@ from mlimb_cli.errors import InputError, OutputError, listed, shown
 from mlimb_cli.formats import arrow
 from mlimb_cli.formats.metadata.declarations import with_roles
 from mlimb_cli.formats.metadata.marks import Marks, attribute_marks, summary_marks
-from mlimb_cli.formats.metadata.row_marks import read_row_marks, row_marks
+from mlimb_cli.formats.metadata.row_marks import marks_and_rows, read_row_marks
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.spelling import Speller
-from mlimb_cli.formats.streams import display_name, lines_in, open_input, split_name, text_lines
+from mlimb_cli.formats.streams import display_name, open_input, split_name, text_lines
 from mlimb_cli.formats.writing import Writing
 
 _NUMBER = r"[+-]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:e[+-]?+\d{1,9}+)?+|nan|inf(?:inity)?+)"
@@ -169,16 +169,17 @@ def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
     source = _own_file(data, writing)
     # A file from elsewhere keeps its own numbering, which no header of ours describes.
     named = source is None or source.declared
+    row_marks, rows = marks_and_rows(data, lambda some: _rows(some, writing))
     marks = [
         *summary_marks(data, writing.part, named),
         *attribute_marks(attributes if named else []),
-        *row_marks(data, lambda some: lines_in(_rows(some, writing))),
+        *row_marks,
     ]
     header = [*(f"#{comment}\n" for comment in data.schema.comments), *(f"# {m}\n" for m in marks)]
     if source and source.sized:
         header.append(f"{len(data)} {len(attributes)} {data.labels.width}\n")
     yield 0, "".join(header).encode()
-    yield from _rows(data, writing)
+    yield from rows
 
 
 def _rows(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:

@@ -1,6 +1,6 @@
 """A data set as ARFF. Rows that an ARFF source already has are copied, not spelt again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from mlimb_cli.formats.arff.reader import ArffSource
 from mlimb_cli.formats.arff.tokens import MISSING, quote
 from mlimb_cli.formats.metadata import meka
 from mlimb_cli.formats.metadata.marks import summary_marks
-from mlimb_cli.formats.streams import lines_in
 from mlimb_cli.formats.writing import Writing
 
 _COPY_ROWS = 1 << 17
@@ -60,13 +59,14 @@ class RowEncoder:
 
 def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
     yield 0, header(data, writing.part)
+    rows: Iterable[tuple[int, bytes]] = _rows(data, writing)
     if data.provenance.added is not None or data.provenance.stale:
-        from mlimb_cli.formats.metadata.row_marks import row_marks
+        from mlimb_cli.formats.metadata.row_marks import marks_and_rows
 
-        for line in row_marks(data, lambda some: lines_in(_rows(some, writing))):
-            yield 0, f"% {line}\n".encode()
+        marks, rows = marks_and_rows(data, lambda some: _rows(some, writing))
+        yield from ((0, f"% {line}\n".encode()) for line in marks)
     yield 0, b"@data\n"
-    yield from _rows(data, writing)
+    yield from rows
 
 
 def _rows(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:

@@ -6,6 +6,7 @@ A row is named by a hash of its line, so the marks hold whatever is sorted or de
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from hashlib import blake2b
+from itertools import compress
 
 import numpy as np
 
@@ -13,10 +14,13 @@ from mlimb_cli.core.matrices import Array, factorize, spans
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.provenance import Provenance
 from mlimb_cli.formats.metadata.marks import Marks, damaged, mark
+from mlimb_cli.formats.streams import lines_in
 
 _KEY_BYTES = 8
 _PER_LINE = 1000
 _FAMILIES_PER_LINE = 100
+
+Chunks = Iterable[tuple[int, bytes]]  # Each with its number of rows.
 
 
 def _keys(lines: Iterable[bytes]) -> Array:
@@ -30,8 +34,21 @@ def _spelt(keys: Array) -> list[str]:
     return keys.astype(">u8").tobytes().hex(" ", _KEY_BYTES).split()
 
 
-def row_marks(data: Dataset, lines_of: Callable[[Dataset], Iterable[bytes]]) -> Iterator[str]:
-    """`lines_of` gives the lines that will be written for the rows of a data set."""
+def marks_and_rows(
+    data: Dataset, chunks_of: Callable[[Dataset], Chunks]
+) -> tuple[Iterator[str], Chunks]:
+    """The marks, and the rows that they name. `chunks_of` spells the rows of a data set."""
+    plain = replace(data, provenance=Provenance())
+    if data.edited is None:
+        return _marks(data, lambda rows: _keys(lines_in(chunks_of(plain.take(rows))))), chunks_of(
+            data
+        )
+    # Edited rows are slow to spell, so they are spelt once. Their features are in memory anyway.
+    chunks = list(chunks_of(data))
+    return _marks(data, lambda rows: _keys(compress(lines_in(chunks), np.bincount(rows)))), chunks
+
+
+def _marks(data: Dataset, keys_for: Callable[[Array], Array]) -> Iterator[str]:
     provenance = data.provenance
     if provenance.stale:
         yield mark("added", {"of": None, "rows": []})
@@ -48,7 +65,7 @@ def row_marks(data: Dataset, lines_of: Callable[[Dataset], Iterable[bytes]]) -> 
         twins = np.where(data.edited[originals], copies, twins)
     ancestors = np.array([p for own in parents.values() for p in own], originals.dtype)
     rows = factorize(np.concatenate([originals, twins, synthetic, ancestors]))[0]
-    found = _keys(lines_of(replace(data, provenance=Provenance()).take(rows)))
+    found = keys_for(rows)
 
     def keys_of(some: Array) -> list[str]:
         return _spelt(found[np.searchsorted(rows, some)])
