@@ -112,6 +112,12 @@ _READING = [
         help="A feature to use, though it looks like an identifier. Repeatable.",
     ),
     _Input(
+        "--text",
+        multiple=True,
+        metavar="NAME",
+        help="A column to learn from as free text, though it looks like none. Repeatable.",
+    ),
+    _Input(
         "--encoding", default="utf-8", metavar="NAME", callback=_encoding, help="[default: utf-8]"
     ),
     _Input(

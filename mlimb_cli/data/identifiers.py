@@ -28,6 +28,10 @@ _ROWS = "row|record|case|sample|item|instance|serial|obs|observation"
 _NAME = re.compile(rf"(?:{_THINGS}|{_ROWS})(?:id|key|no|nr|num|number|index)?|index|idx|key|no|nr")
 
 
+def name_words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
 def named_like_an_identifier(name: str) -> bool:
     """
     Examples
@@ -35,7 +39,7 @@ def named_like_an_identifier(name: str) -> bool:
     >>> [named_like_an_identifier(n) for n in ("PatientID", "row no.", "paid", "user_age")]
     [True, True, False, False]
     """
-    words = [word.lower() for word in _WORD.findall(name)]
+    words = name_words(name)
     if not words:
         return False
     return bool({words[0], words[-1]} & _ID_WORDS or _NAME.fullmatch("".join(words)))
@@ -45,6 +49,8 @@ def _candidates(data: Dataset) -> list[int]:
     """Columns of whole numbers or categories that the first rows do not rule out."""
     schema = data.schema
     columns = list(schema.usable)
+    if not columns:
+        return []
     if len(columns) > _WIDE:
         columns = columns[:5] + columns[-5:]
     head = dense(data.source.head(columns))
@@ -100,7 +106,7 @@ def _is_identifier(data: Dataset, column: int, distinct_rows: Callable[[], int])
 def without_identifiers(data: Dataset) -> Dataset:
     """With its identifiers ignored, and a note. The last feature is never taken for one."""
     schema = data.schema
-    if len(data) <= MANY_VALUES or len(schema.usable) < 2:
+    if len(data) <= MANY_VALUES or len(schema.learnt_attributes) < 2:
         return data
     distinct_rows = cache(lambda: len(np.unique(data.census().keys)))
     verdicts = {
@@ -108,7 +114,7 @@ def without_identifiers(data: Dataset) -> Dataset:
         for j in _candidates(data)
     }
     found = [name for name, verdict in verdicts.items() if verdict]
-    if len(found) == len(schema.usable):
+    if len(found) == len(schema.learnt_attributes):
         found = found[:1]
     # What was a category in the whole file stays one in its parts, which have fewer rows for each.
     cleared = {name for name in verdicts if name not in found and named_like_an_identifier(name)}

@@ -33,6 +33,7 @@ class Schema:
     hierarchy: dict[str, str] = field(default_factory=dict)  # Child label to parent label.
     ignored: frozenset[str] = frozenset()  # Features that no model or distance may use.
     kept: frozenset[str] = frozenset()  # Features that are no identifiers, whatever they look like.
+    texts: frozenset[str] = frozenset()  # String features to learn from.
     group: str | None = None  # An ignored feature, whose equal rows are held out together.
     mulan: bool = True  # Declares its labels in an XML file.
     meka: bool = False  # Declares its labels with -C.
@@ -58,7 +59,7 @@ class Schema:
 
     @cached_property
     def usable(self) -> tuple[int, ...]:
-        """The columns of the feature matrix that a model or a distance may use."""
+        """The columns of the feature matrix that a model or a distance may use as numbers."""
         return tuple(
             column
             for column, attribute in enumerate(self.feature_attributes)
@@ -71,8 +72,22 @@ class Schema:
 
     @cached_property
     def strings(self) -> tuple[int, ...]:
-        """The columns of the feature matrix that hold free text."""
+        """The columns of the feature matrix that stand for strings."""
         return tuple(j for j, a in enumerate(self.feature_attributes) if a.kind == "string")
+
+    @cached_property
+    def text_columns(self) -> tuple[int, ...]:
+        """Those of them that a model or a distance may use."""
+        return tuple(j for j in self.strings if self.feature_names[j] in self.texts - self.ignored)
+
+    @cached_property
+    def text_names(self) -> tuple[str, ...]:
+        return tuple(self.feature_names[column] for column in self.text_columns)
+
+    @cached_property
+    def learnt_attributes(self) -> tuple[Attribute, ...]:
+        """The usable ones, then the texts."""
+        return (*self.usable_attributes, *(Attribute(name, "string") for name in self.text_names))
 
     def ancestry(self) -> list[tuple[int, int]]:
         """(child, parent) columns of the label matrix, deepest child first."""

@@ -35,8 +35,9 @@ def read_dataset(path: str, reading: Reading) -> Dataset:
         data = reader.read(path, replace(reading, input_format=name))
         if reading.for_learning and not (reading.labels_only or reading.like):
             from mlimb_cli.data.identifiers import without_identifiers
+            from mlimb_cli.data.prose import with_prose_found
 
-            data = without_identifiers(data)
+            data = without_identifiers(with_prose_found(data))
     except InputError as error:
         raise error.at(display_name(path)) from None
     return data

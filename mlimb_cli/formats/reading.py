@@ -16,6 +16,7 @@ class Reading:
     label_names: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
     encoding: str = "utf-8"
     input_format: str | None = None
     # For tables.

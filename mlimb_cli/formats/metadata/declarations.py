@@ -43,7 +43,7 @@ def matching(patterns: Iterable[str], names: Sequence[str], option: str) -> list
 def with_roles(
     schema: Schema, reading: Reading, marks: Marks, unused: Iterable[str] = ()
 ) -> Schema:
-    """With the features that are ignored or kept, and the group.
+    """With the features that are ignored, kept or text, and the group.
 
     What they were when the file was written, they stay, unless the user says otherwise now.
     `unused` are features that the file itself rules out.
@@ -51,19 +51,31 @@ def with_roles(
     features = schema.feature_names
     asked_to_keep = matching(reading.keep, features, "--keep")
     asked_to_ignore = matching(reading.ignore, features, "--ignore")
+    asked_as_text = matching(reading.text, features, "--text")
+    asked_to_use = {*asked_to_keep, *asked_as_text}
     groups = [
-        name for name in marks.names("group") if name in features and name not in asked_to_keep
+        name for name in marks.names("group") if name in features and name not in asked_to_use
     ]
     if reading.group:
         # An earlier group stays ignored: it is still no feature.
         groups = matching([reading.group], features, "--group")
-        if len(groups) > 1 or groups[0] in asked_to_keep:
+        if len(groups) > 1 or groups[0] in asked_to_use:
             raise UsageError("--group must name one attribute, which cannot also be a feature")
-    ignored = {*marks.names("ignored"), *unused}.intersection(features).difference(asked_to_keep)
+    ignored = {*marks.names("ignored"), *unused}.intersection(features).difference(asked_to_use)
     ignored.update(asked_to_ignore, groups)
     kept = set(marks.names("kept")).intersection(features).union(asked_to_keep) - ignored
     group = groups[0] if groups else None
-    return replace(schema, ignored=frozenset(ignored), kept=frozenset(kept), group=group)
+    theirs = [a.name for a in reading.like.features if a.kind == "string"] if reading.like else []
+    texts = {features[j] for j in positions(theirs, features) if j is not None}
+    texts |= set(marks.names("text")).intersection(features).union(asked_as_text) - ignored
+    texts -= set(matching(reading.nominal, features, "--nominal"))
+    return replace(
+        schema,
+        ignored=frozenset(ignored),
+        kept=frozenset(kept - texts),
+        texts=frozenset(texts),
+        group=group,
+    )
 
 
 def _counted(count: int, names: Sequence[str], by: str) -> _Claim:

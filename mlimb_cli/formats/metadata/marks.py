@@ -179,6 +179,8 @@ def summary_marks(data: Dataset, part: str | None = None, labels: bool = True) -
         yield mark("ignored", sorted(data.schema.ignored))
     if data.schema.kept:
         yield mark("kept", sorted(data.schema.kept))
+    if data.schema.text_names:
+        yield mark("text", list(data.schema.text_names))
     if data.schema.group is not None:
         yield mark("group", [data.schema.group])
     usual = vars(Conventions())

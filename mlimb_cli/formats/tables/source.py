@@ -104,6 +104,7 @@ class TableSource(Source):
             theirs = [attribute.name for attribute in reading.like.features]
             used = positions(theirs, names, self.conventions.exact_text)
             ignored = set(names).difference(names[j] for j in used if j is not None)
+        known |= {name: Attribute(name, "string") for name in schema.texts}
         nominal = matching(reading.nominal, names, "--nominal")
         typer = Typer(
             self.table.select(names),

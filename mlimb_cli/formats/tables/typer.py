@@ -17,6 +17,7 @@ from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.conventions import Conventions
 from mlimb_cli.data.identifiers import MANY_VALUES
 from mlimb_cli.data.labels import Labels
+from mlimb_cli.data.prose import PHRASE, SENTENCE, mean_words
 from mlimb_cli.data.schema import Attribute
 from mlimb_cli.data.spellings import respelling_notes, unified
 from mlimb_cli.errors import shown
@@ -36,6 +37,7 @@ from mlimb_cli.formats.tables.text_numbers import (
 _CODE = re.compile(r"0\d+|\d{16,}")  # As a number it would lose zeros or digits.
 _MOSTLY_DISTINCT = 0.8  # Text with more values than this share of the rows is no category,
 _PROSE = 50  # nor is text whose values are longer than this on average.
+_FEWEST_TEXTS = 8  # Fewer phrases may be the answers to a question.
 
 
 class Typer:
@@ -153,6 +155,7 @@ class Typer:
         if len(values) > MANY_VALUES and (
             len(values) > _MOSTLY_DISTINCT * len(positions)
             or sum(map(len, values)) > _PROSE * len(values)
+            or mean_words(values) >= SENTENCE
         ):
             return columns.string(name, texts, positions)
         return self._categories(name, texts, positions)._replace(guessed=True)
@@ -275,11 +278,16 @@ def _not_a_number(name: str, text: str, row: int) -> RowError:
 
 
 def regardless_of_copies(features: list[Feature], labels: Labels) -> list[Feature]:
-    """Text that recurs only because whole rows do is no category, unless it is all there is."""
-    doubtful = [
-        j for j, f in enumerate(features) if f.guessed and len(f.attribute.values) > MANY_VALUES
-    ]
-    if not doubtful or sum(f.attribute.kind != "string" for f in features) < 2:
+    """Text that recurs only because whole rows do is no category, unless nothing else would be left."""
+    alone = sum(f.attribute.kind != "string" for f in features) < 2
+
+    def is_doubtful(values: tuple[str, ...]) -> bool:
+        if len(values) >= _FEWEST_TEXTS and mean_words(values) >= PHRASE:
+            return True
+        return len(values) > MANY_VALUES and not alone
+
+    doubtful = [j for j, f in enumerate(features) if f.guessed and is_doubtful(f.attribute.values)]
+    if not doubtful:
         return features
     keys = fingerprints(columns.side_by_side(features, len(labels)))
     distinct_rows = len(np.unique(3 * keys + fingerprints(labels.positive)))
