@@ -16,7 +16,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/python -m pip install --quiet --editable ".[dev,plot,dask]"
+	$(BIN)/python -m pip install --quiet --editable ".[dev,plot,dask,embed,excel]"
 	touch $@
 
 demo: install

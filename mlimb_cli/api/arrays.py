@@ -15,6 +15,7 @@ from mlimb_cli.core.matrices import Array, Matrix, csr, is_sparse
 from mlimb_cli.data.dataset import Dataset, MemorySource
 from mlimb_cli.data.identifiers import without_identifiers
 from mlimb_cli.data.labels import UNKNOWN, Labels
+from mlimb_cli.data.prose import with_prose_found
 from mlimb_cli.data.schema import Attribute, Schema, label_attribute
 from mlimb_cli.errors import InputError
 
@@ -122,17 +123,20 @@ def as_dataset(
     feature_names: Sequence[str] | None = None,
     label_names: Sequence[str] | None = None,
     keep: Sequence[str] = (),
+    text: Sequence[str] = (),
 ) -> Dataset:
     """A data set from features and labels in memory.
 
     Parameters
     ----------
-    X : An array, a sparse matrix, a data frame or a dict of columns. A missing value is NaN.
+    X : An array, a sparse matrix, a data frame, a dict of columns or a list of texts. A missing
+        value is NaN.
     Y : Rows by labels: 0, 1, and -1 or NaN for unknown.
     nominal : The columns of an array that hold category codes. A data frame's types say it.
     weights : A weight from 0 up for each row.
     feature_names, label_names : By default a data frame's own, or else x0, x1 and y0, y1.
     keep : Columns of a data frame that are features, though they look like identifiers.
+    text : Columns of a data frame that are free text, though they look like none.
 
     Examples
     --------
@@ -144,7 +148,12 @@ def as_dataset(
             raise InputError("a Dataset brings its own labels and weights", "Pass its X instead.")
         return X
     nominal = [] if nominal is None else list(nominal)
-    data = frames.frame_features(X, nominal, keep) if is_frame(X) else _array_features(X, nominal)
+    if frames.is_list_of_texts(X):
+        X, text = {frames.TEXT: X}, [frames.TEXT]
+    if is_frame(X):
+        data = frames.frame_features(X, nominal, keep, text)
+    else:
+        data = _array_features(X, nominal)
     cells = np.zeros((len(data), 0), np.int8) if Y is None else label_cells(Y)
     if len(cells) != len(data):
         raise InputError(f"X has {len(data):,} rows, but y has {len(cells):,}")
@@ -174,9 +183,9 @@ def as_dataset(
         weights=checked_weights(weights, len(data)),
     )
     if is_frame(X) and names_of(X):  # Without names, a model must take every column.
-        data = without_identifiers(data)
+        data = without_identifiers(with_prose_found(data))
     if data.provenance.added is None:
-        data = replace(data, provenance=recall.recalled(data.X, cells))
+        data = replace(data, provenance=recall.recalled(data))
     return data
 
 
@@ -188,6 +197,9 @@ def _like(original: Any, values: Matrix) -> Any:
 
 def features_like(x: Any, data: Dataset, given: Dataset) -> Any:
     """The features of the resampled `data`, in the type of `x`, from which `given` was made."""
+    if frames.is_list_of_texts(x):
+        texts = np.array(x, object)[data.source_rows()]
+        return texts if isinstance(x, np.ndarray) else type(x)(texts.tolist())
     if is_frame(x):
         return frames.frame_like(x, data, given.source)
     if hasattr(x, "tocsr"):

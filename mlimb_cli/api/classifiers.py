@@ -8,15 +8,16 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mlimb_cli.api.arrays import as_dataset, label_array, names_of, seed_of
-from mlimb_cli.api.estimator import Estimator, runs, runs_any
-from mlimb_cli.api.frames import is_frame, is_pandas
+from mlimb_cli.api.arrays import label_array, names_of, seed_of
+from mlimb_cli.api.estimator import Estimator, Parameter, runs, runs_any
+from mlimb_cli.api.frames import is_frame, is_list_of_texts, is_pandas
 from mlimb_cli.api.predictor import Predictor
 from mlimb_cli.core import parallel
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.groups import with_groups
 from mlimb_cli.errors import InputError
+from mlimb_cli.features.encoder import with_embedding
 from mlimb_cli.recipes.specs import recipe
 from mlimb_cli.training.description import floor_notes
 from mlimb_cli.training.fitting import train
@@ -45,6 +46,13 @@ def _two_codes(y: Any) -> Array:
 
 
 class _Classifier(ClassifierMixin, Estimator):
+    _own_parameters = (
+        Parameter(
+            "embed", None, "A sentence encoder for the texts: a Hugging Face name or a folder."
+        ),
+    )
+    embed: Any
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
@@ -55,7 +63,7 @@ class _Classifier(ClassifierMixin, Estimator):
     def _validated(self, X: Any, reset: bool) -> Any:
         if is_pandas(X) and (reset or hasattr(self, "feature_names_in_") or not names_of(X)):
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        if isinstance(X, Dataset) or is_frame(X):
+        if isinstance(X, Dataset) or is_frame(X) or is_list_of_texts(X):
             if reset:
                 self.__dict__.pop("feature_names_in_", None)
             return X
@@ -66,7 +74,7 @@ class _Classifier(ClassifierMixin, Estimator):
 
         Parameters
         ----------
-        X : An array, a sparse matrix or a data frame; or a Dataset, which brings its labels.
+        X : An array, a sparse matrix, a data frame, a list of texts, or a Dataset with labels.
         y : Rows by labels: 0, 1, and -1 or NaN for unknown.
         sample_weight : A weight from 0 up for each row. Only their ratios count.
         groups : A value for each row, such as its patient. Equal ones are held out together.
@@ -78,10 +86,12 @@ class _Classifier(ClassifierMixin, Estimator):
         if self._codes[1] > 1:
             y = label_array(y) == self._codes[1]
         X = self._validated(X, True)
-        data = as_dataset(X, y, nominal=self.nominal, weights=sample_weight, keep=self.keep or ())
+        data = self._dataset(X, y, sample_weight)
         if groups is not None:
             data = with_groups(data, np.asarray(groups))
         with parallel.limit(self.n_jobs):
+            if self.embed is not None:
+                data = with_embedding(data, os.fspath(self.embed))
             trained = train(data, chosen, seed_of(self.random_state))
         for note in (
             *(data.notes if is_frame(X) else ()),
@@ -92,9 +102,9 @@ class _Classifier(ClassifierMixin, Estimator):
 
         self.model_ = Predictor(trained.model)
         self.per_label_ = training_summary(data, trained)["per_label"]
-        self._named = isinstance(X, Dataset) or bool(is_frame(X) and names_of(X))
+        self._named = isinstance(X, Dataset) or bool(data.texts or (is_frame(X) and names_of(X)))
         if isinstance(X, Dataset) or not is_pandas(X):
-            self.n_features_in_ = len(data.feature_names)
+            self.n_features_in_ = len(self.model_.feature_names)
         # Where the model's features are, among the columns of an array like this frame.
         names = list(map(str, X.columns)) if is_pandas(X) else self.model_.feature_names
         self._columns = None
@@ -113,7 +123,12 @@ class _Classifier(ClassifierMixin, Estimator):
             X = X if self._named and names_of(X) else X.to_numpy(float)
         elif is_frame(X) and not is_pandas(X) and not self._named:
             X = label_array(X)
-        if self._columns and not isinstance(X, Dataset) and not is_frame(X):
+        if (
+            self._columns
+            and not isinstance(X, Dataset)
+            and not is_frame(X)
+            and not is_list_of_texts(X)
+        ):
             X = X[:, self._columns]
         return self.model_, X
 

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from mlimb_cli.api.arrays import as_dataset
+from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.recipes.entries import defaults_in_words, options_by_name
 from mlimb_cli.recipes.methods import METHODS, OPTIONS
 
@@ -30,6 +32,9 @@ _COMMON = (
         "own types.",
     ),
     Parameter("keep", None, "Columns of a data frame to use, though they look like identifiers."),
+    Parameter(
+        "text", None, "Columns of a data frame that are free text, though they look like none."
+    ),
     Parameter("random_state", 0, "A seed, a NumPy generator, or None for a fresh one each time."),
     Parameter("n_jobs", None, "The most threads to use; None is all cores. It changes no result."),
 )
@@ -40,8 +45,10 @@ class Estimator(BaseEstimator):
 
     spec: ClassVar[str]
     _defaults: ClassVar[dict[str, Any]]
+    _own_parameters: ClassVar[tuple[Parameter, ...]] = ()  # Of one family of estimators.
     nominal: Any
     keep: Any
+    text: Any
     random_state: Any
     n_jobs: int | None
 
@@ -51,6 +58,12 @@ class Estimator(BaseEstimator):
 
     def _spec(self) -> str:
         return self.method if hasattr(self, "method") else self.spec
+
+    def _dataset(self, X: Any, y: Any, weights: Any = None) -> Dataset:
+        keep, text = (
+            [own] if isinstance(own, str) else own or () for own in (self.keep, self.text)
+        )
+        return as_dataset(X, y, nominal=self.nominal, weights=weights, keep=keep, text=text)
 
     def _flags(self) -> dict[str, Any]:
         """The options that differ from the table's defaults. The others may not even apply."""
@@ -93,7 +106,7 @@ def runs(spec: str) -> Callable[[E], E]:
 
     def decorate(cls: E) -> E:
         cls.spec = spec
-        return _with_parameters(cls, [*_option_parameters(spec), *_COMMON])
+        return _with_parameters(cls, [*_option_parameters(spec), *cls._own_parameters, *_COMMON])
 
     return decorate
 
@@ -101,4 +114,4 @@ def runs(spec: str) -> Callable[[E], E]:
 def runs_any(default: str, explanation: str) -> Callable[[E], E]:
     """Make a class run whichever SPEC is given as its `method`."""
     method = Parameter("method", default, explanation, positional=True)
-    return lambda cls: _with_parameters(cls, [method, *_COMMON])
+    return lambda cls: _with_parameters(cls, [method, *cls._own_parameters, *_COMMON])

@@ -11,6 +11,15 @@ from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.errors import InputError
 from mlimb_cli.formats.reading import Reading
 
+TEXT = "text"  # The name of the column that a list of texts becomes.
+
+
+def is_list_of_texts(x: Any) -> bool:
+    """Or an array or a series of them."""
+    if not isinstance(x, list | tuple) and len(getattr(x, "shape", ())) != 1:
+        return False
+    return not hasattr(x, "tocsr") and any(isinstance(cell, str) for cell in x)
+
 
 def is_pandas(x: Any) -> bool:
     return hasattr(x, "iloc") and hasattr(x, "columns")
@@ -56,7 +65,11 @@ def as_table(x: Any) -> Any:
 
 
 def frame_features(
-    x: Any, nominal: Sequence[Any] = (), keep: Sequence[str] = (), like: Precedent | None = None
+    x: Any,
+    nominal: Sequence[Any] = (),
+    keep: Sequence[str] = (),
+    text: Sequence[str] = (),
+    like: Precedent | None = None,
 ) -> Dataset:
     """A data set without labels, typed as a file with these columns would be."""
     from mlimb_cli.formats.tables.raw import MemoryTable
@@ -69,7 +82,8 @@ def frame_features(
             raise InputError(f"nominal names {column!r}, which is no column of X")
         chosen.append(str(column if column in names else names[column]))
     return features_only(
-        MemoryTable(table), Reading(nominal=tuple(chosen), keep=tuple(keep), like=like)
+        MemoryTable(table),
+        Reading(nominal=tuple(chosen), keep=tuple(keep), text=tuple(text), like=like),
     )
 
 

@@ -14,6 +14,7 @@ from mlimb_cli.data.dataset import Dataset, MemorySource
 from mlimb_cli.data.labels import UNKNOWN, Labels
 from mlimb_cli.data.schema import Schema, label_attribute
 from mlimb_cli.errors import UsageError
+from mlimb_cli.features.encoder import with_embedding
 from mlimb_cli.formats import FORMATS
 from mlimb_cli.formats.files import format_of, read_dataset, write_dataset
 from mlimb_cli.formats.metadata.declarations import NoLabels
@@ -57,6 +58,8 @@ def load(path: str | os.PathLike[str], *, like: Any = None, **options: Any) -> D
     _check_choices(reading)
     if like is None:
         data = read_dataset(os.fspath(path), reading)
+        if reading.embed:
+            data = with_embedding(data, reading.embed)
     else:
         data = _load_like(os.fspath(path), reading, _precedent(like))
     recall.remember(data)
@@ -81,7 +84,7 @@ def _check_choices(reading: Reading) -> None:
 
 def _precedent(like: Any) -> Precedent:
     if isinstance(like, Dataset):
-        return Precedent(like.schema.usable_attributes, like.schema.label_names, like.conventions)
+        return Precedent(like.schema.learnt_attributes, like.schema.label_names, like.conventions)
     if not hasattr(model := getattr(like, "model_", like), "precedent"):
         raise UsageError("like must be a Dataset, a fitted classifier or the result of load_model")
     return model.precedent
@@ -110,6 +113,8 @@ def _load_like(path: str, reading: Reading, earlier: Precedent) -> Dataset:
     texts = {
         len(used) + i: data.text(j) for i, j in enumerate(others) if theirs[j].kind == "string"
     }
+    texts |= dict(enumerate(alignment.texts, x.shape[1]))
+    x = stack([x, np.zeros((len(data), len(alignment.texts)))], axis=1) if alignment.texts else x
     source = MemorySource(stack([x, data.all_features[:, others]], axis=1) if others else x, texts)
     features = (*earlier.features, *(theirs[j] for j in others))
     schema = Schema(
@@ -117,6 +122,7 @@ def _load_like(path: str, reading: Reading, earlier: Precedent) -> Dataset:
         (*features, *map(label_attribute, names)),
         tuple(range(len(features), len(features) + len(names))),
         ignored=frozenset(theirs[j].name for j in others),
+        texts=frozenset(a.name for a in earlier.features if a.kind == "string"),
         group=data.schema.group,
     )
     notes = (*data.notes, *alignment.notes)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlimb_cli.api.arrays import matrix_of
-from mlimb_cli.api.frames import frame_features, is_frame
+from mlimb_cli.api.frames import frame_features, is_frame, is_list_of_texts
 from mlimb_cli.core.matrices import Array, mapped
 from mlimb_cli.data.conventions import Precedent
 from mlimb_cli.data.dataset import Dataset
@@ -55,7 +55,7 @@ class Predictor:
     def __init__(self, model: Model) -> None:
         self._model = model
         self.method = model.method
-        self.feature_names = [attribute.name for attribute in model.features]
+        self.feature_names = [attribute.name for attribute in model.learnt_attributes]
         self.label_names = list(model.labels)
 
     @property
@@ -79,8 +79,16 @@ class Predictor:
         return found
 
     def _predicted(self, X: Any) -> tuple[Array, Array]:
+        texts = self._model.texts
+        if texts and len(self.feature_names) == 1 and is_list_of_texts(X):
+            X = {texts.names[0]: X}
         if isinstance(X, Dataset) or is_frame(X):
             return self._by_name(X)
+        if texts:
+            raise InputError(
+                f"the model reads text from {listed(texts.names)}, which an array does not have",
+                "Pass a Dataset or a data frame.",
+            )
         x = matrix_of(X)
         if x.shape[1] != len(self.feature_names):
             raise InputError(
@@ -142,12 +150,15 @@ class Predictor:
             write_model(self._model, file)
 
 
-def load_model(path: str | os.PathLike[str]) -> Predictor:
+def load_model(
+    path: str | os.PathLike[str], embed: str | os.PathLike[str] | None = None
+) -> Predictor:
     """Open a model file of any release. It holds no pickle, so that runs no code.
 
     Parameters
     ----------
     path : A file that `mlimb train` or a classifier's `save` wrote.
+    embed : Where its sentence encoder is, if not where it was in training.
 
     Examples
     --------
@@ -157,4 +168,6 @@ def load_model(path: str | os.PathLike[str]) -> Predictor:
     >>> load_model("tiny.mlimb").label_names
     ['y0']
     """
-    return Predictor(read_model(os.fspath(path)))
+    return Predictor(
+        read_model(os.fspath(path)).with_encoder_at(None if embed is None else os.fspath(embed))
+    )

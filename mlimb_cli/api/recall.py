@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlimb_cli.core.hashing import digest, rough_fingerprints
-from mlimb_cli.core.matrices import Array, Matrix
+from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.provenance import Provenance
 from mlimb_cli.data.repeats import repeats_are_chance
@@ -35,9 +35,9 @@ def remember(data: Dataset) -> None:
     if not data.provenance.oversampled:
         return
     keys = None
-    rows_are_known = data.provenance.added is not None and data.schema.usable
+    rows_are_known = data.provenance.added is not None and data.schema.learnt_attributes
     if rows_are_known and not repeats_are_chance(data.census().sample, len(data)):
-        keys = rough_fingerprints(data.X)
+        keys = rough_fingerprints(data.comparable())
     with _lock:
         _results.appendleft(_Result(digest(data.Y), data.provenance, keys))
 
@@ -56,13 +56,13 @@ def _same_rows(keys: Array, known: Array) -> Array | None:
     return order[at][np.argsort(places)]
 
 
-def recalled(x: Matrix, y: Array) -> Provenance:
-    """The provenance of rows with the usable features `x` and the label cells `y`."""
+def recalled(data: Dataset) -> Provenance:
+    """The provenance of rows that came without one."""
     with _lock:
         results = list(_results)
-    if not results or not y.size:
+    if not results or not data.Y.size:
         return Provenance()
-    labels, keys = digest(y), rough_fingerprints(x)
+    labels, keys = digest(data.Y), rough_fingerprints(data.comparable())
     alike = [result for result in results if result.labels == labels]
     for result in (*alike, *results):
         rows = None if result.keys is None else _same_rows(keys, result.keys)

@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from mlimb_cli.api import recall
-from mlimb_cli.api.arrays import as_dataset, features_like, labels_like, seed_of
+from mlimb_cli.api.arrays import features_like, labels_like, seed_of
 from mlimb_cli.api.estimator import Estimator, runs, runs_any
 from mlimb_cli.core import host, parallel
 from mlimb_cli.data.dataset import Dataset
@@ -43,7 +43,7 @@ class _Sampler(Estimator):
         X : The features.
         y : Rows by labels: 0, 1, and -1 or NaN for unknown.
         """
-        given = as_dataset(X, y, nominal=self.nominal, keep=self.keep or ())
+        given = self._dataset(X, y)
         result = self.resample(given)
         return features_like(X, result, given), labels_like(y, result)
 

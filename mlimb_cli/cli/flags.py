@@ -179,8 +179,15 @@ _READING = [
 _GROUP = Flag(
     "--group", metavar="ATTRIBUTE", help="Hold out rows with equal values of it together."
 )
+_EMBED = Flag(
+    "--embed",
+    metavar="MODEL_OR_FOLDER",
+    help="A sentence encoder for the texts: a Hugging Face name, or a folder with an ONNX build.",
+)
 reading = _group("reading", Reading, _READING)
 reading_with_group = _group("reading", Reading, [_GROUP, *_READING])
+reading_to_predict = _group("reading", Reading, [_EMBED, *_READING])
+reading_to_train = _group("reading", Reading, [_GROUP, _EMBED, *_READING])
 
 _FORMAT = Flag(
     "--format",
@@ -262,7 +269,7 @@ training_options = _group(
 def reading_words(given: Reading) -> list[str]:
     """The flags that ask for this way of reading."""
     words = []
-    for option in (_GROUP, *_READING):
+    for option in (_GROUP, _EMBED, *_READING):
         value = getattr(given, str(option.name))
         if value != getattr(Reading, str(option.name)):
             for item in value if isinstance(value, tuple) else [value]:

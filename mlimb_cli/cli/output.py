@@ -39,7 +39,11 @@ def load(path: str, reading: "Reading") -> "Dataset":
 
     data = read_dataset(path, reading)
     notes(data.notes, data.name)
-    return data
+    if reading.embed is None or reading.like:
+        return data
+    from mlimb_cli.features.encoder import with_embedding
+
+    return with_embedding(data, reading.embed)
 
 
 def load_for_model(path: str, reading: "Reading", model: "Precedent") -> "Dataset":

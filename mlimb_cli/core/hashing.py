@@ -7,12 +7,19 @@ from mlimb_cli.core.matrices import Array, Matrix, is_sparse, row_width, spans
 _DROPPED_BITS = 16  # Of 53. Other tools change the last digits of a number when they rewrite it.
 
 
-def _salts(count: int) -> Array:
-    """An odd number for each column, from SplitMix64 (Steele, Lea and Flood 2014)."""
-    bits = np.arange(1, count + 1, dtype=np.uint64) * 0x9E3779B97F4A7C15
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def scrambled(bits: Array) -> Array:
+    """SplitMix64's last step (Steele, Lea and Flood 2014), on unsigned 64-bit numbers."""
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB
-    return (bits ^ (bits >> 31)) | 1
+    return bits ^ (bits >> 31)
+
+
+def _salts(count: int) -> Array:
+    """An odd number for each column."""
+    return scrambled(np.arange(1, count + 1, dtype=np.uint64) * GOLDEN) | 1
 
 
 def _mixed(values: Array, salts: Array) -> Array:

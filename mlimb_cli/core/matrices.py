@@ -140,6 +140,13 @@ def squared_norms(x: Matrix) -> Array:
     return x.multiply(x).sum(axis=1) if is_sparse(x) else np.einsum("ij,ij->i", x, x)
 
 
+def with_unit_rows(x: Matrix) -> Matrix:
+    """A sparse matrix with each row that is not zero brought to length 1."""
+    lengths = np.sqrt(mapped(x, lambda values, _: values**2).sum(axis=1))
+    factors = np.repeat(1 / np.maximum(lengths, 1e-12), np.diff(x.indptr))
+    return mapped(x, lambda values, _: values * factors)
+
+
 def transposed(x: Matrix) -> Matrix:
     """`x.T` in the form that makes `other @ x.T` quickest, dense unless that would be large."""
     if is_sparse(x) and x.shape[0] * x.shape[1] > 16 * BLOCK_CELLS:

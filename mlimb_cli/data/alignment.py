@@ -31,23 +31,37 @@ def _coding(attribute: Attribute) -> tuple[str, tuple[str, ...]]:
     return "numeric" if attribute.kind == "integer" else attribute.kind, attribute.values
 
 
+def _as_text(data: Dataset, column: int) -> Array:
+    """A file of its own may have made categories of a few texts, or numbers of empty ones."""
+    name, kind, categories, *_ = data.schema.feature_attributes[column]
+    cells = data.column(name)
+    if kind == "string":
+        return cells
+    spelt = (
+        None if np.isnan(v) else categories[int(v)] if categories else repr(v).removesuffix(".0")
+        for v in cells.tolist()
+    )
+    return np.array(list(spelt), object)
+
+
 class Alignment:
-    """Gives the features of `data` in the order and coding of a `model`'s.
+    """Gives the features of `data` in the order and coding of a `model`'s, and its `texts`.
 
     A category that the model does not know becomes a missing value. `notes` says what the user
     should know, and is complete once every row has been aligned.
     """
 
     def __init__(self, model: Precedent, data: Dataset) -> None:
-        self._features, self._data, self._exact = model.features, data, model.conventions.exact_text
+        self._data, self._exact = data, model.conventions.exact_text
+        self._features = [attribute for attribute in model.features if attribute.kind != "string"]
         theirs = data.schema.feature_attributes
-        names = [attribute.name for attribute in model.features]
+        names = [attribute.name for attribute in model.features]  # Those of texts come last.
         columns = positions(names, data.schema.feature_names, self._exact)
         used, labels = set(columns), set(model.labels)
         self.unused_columns = [j for j in range(len(theirs)) if j not in used]
         self._extra = [
             theirs[j].name
-            for j in data.schema.usable
+            for j in (*data.schema.usable, *data.schema.text_columns)
             if j not in used and theirs[j].name not in labels
         ]
         absent = [name for name, column in zip(names, columns, strict=True) if column is None]
@@ -57,12 +71,14 @@ class Alignment:
             raise InputError(
                 f"lacks the model's features {listed(absent)}{instead}", _SAME_DATA, data.name
             )
-        self._padded = bool(absent)
+        count = len(self._features)
+        self.texts = [_as_text(data, j) for j in columns[count:] if j is not None]
+        self._padded, columns = bool(absent), columns[:count]
         self._columns = [len(theirs) if column is None else column for column in columns]
         self._recoded = [
             (j, theirs[column])
             for j, column in enumerate(columns)
-            if column is not None and _coding(model.features[j]) != _coding(theirs[column])
+            if column is not None and _coding(self._features[j]) != _coding(theirs[column])
         ]
         self.new_values: dict[str, dict[str, None]] = {}
 

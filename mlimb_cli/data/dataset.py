@@ -29,6 +29,7 @@ from mlimb_cli.data.labels import Labels, index_type
 from mlimb_cli.data.provenance import Provenance
 from mlimb_cli.data.repeats import Census, census
 from mlimb_cli.data.schema import Schema
+from mlimb_cli.data.texts import Embedding, with_text_keys
 from mlimb_cli.errors import InputError, shown
 
 _HEAD_ROWS = 200
@@ -112,6 +113,7 @@ class Dataset:
     Attributes
     ----------
     X : The features that a model may use, as floats. Text and ignored columns are not among them.
+    texts : The columns of text that a model may use, by name.
     Y : The labels: 1, 0, or -1 for unknown.
     feature_names, label_names : Of their columns.
     nominal : The columns of `X` that hold category codes.
@@ -138,6 +140,7 @@ class Dataset:
     edited: Array | None = None  # Rows that differ from their source row.
     made: Matrix | None = None  # Features that no source row has,
     made_at: Array | None = None  # and each row's position among them, or -1.
+    embedding: Embedding | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -179,13 +182,27 @@ class Dataset:
         return [j for j, a in enumerate(self.schema.usable_attributes) if a.kind == "nominal"]
 
     def usable_features(self) -> Matrix:
-        if not self.schema.usable:
+        """`X`, which has no columns if all there is to learn from is text."""
+        if not self.schema.learnt_attributes:
             raise InputError(
-                "there is no numeric, nominal or date feature to learn from",
-                "Turn text into features first, --ignore fewer attributes, or --keep one.",
+                "there is no feature to learn from",
+                "Name a column of strings with --text, --ignore fewer attributes, or --keep one.",
                 self.name,
             )
         return self.X
+
+    @property
+    def texts(self) -> dict[str, Array]:
+        return {self.schema.feature_names[j]: self.text(j) for j in self.schema.text_columns}
+
+    @property
+    def embedded(self) -> Array | None:
+        """Each row's vector. A synthetic row has its base row's text, and so its vector."""
+        return None if self.embedding is None else self.embedding.vectors[self.source_rows()]
+
+    def comparable(self) -> Matrix:
+        """`X` with columns that stand for the texts, for telling which rows are equal."""
+        return with_text_keys(self.X, list(self.texts.values()))
 
     def source_rows(self, rows: Array | slice = slice(None)) -> Array:
         if self.origin is not None:
@@ -241,8 +258,13 @@ class Dataset:
         return (pick_columns(x, self.schema.usable) for _, x in self.blocks(densified))
 
     def census(self) -> Census:
-        """Each row's fingerprint, and a sample of rows, in one pass over `X`."""
-        return census(self.usable_blocks(), len(self))
+        """Each row's fingerprint, and a sample of rows, in one pass over the `comparable` rows."""
+        texts, usable = self.texts.values(), self.schema.usable
+        blocks = (
+            with_text_keys(pick_columns(x, usable), [column[span] for column in texts])
+            for span, x in self.blocks()
+        )
+        return census(blocks, len(self))
 
     def __getstate__(self) -> dict[str, Any]:
         """For pickle, which cannot hold an open file."""
@@ -254,7 +276,12 @@ class Dataset:
         texts = {column: self.text(column) for column in self.schema.strings}
         source = MemorySource(self.all_features, texts, self.source.format)
         source.declared = self.source.declared
-        return replace(self, source=source, origin=None, edited=None, made=None, made_at=None)
+        data = replace(self, source=source, origin=None, edited=None, made=None, made_at=None)
+        if self.embedding is None or self.origin is None:
+            return data
+        return replace(
+            data, embedding=Embedding(self.embedding.encoder, self.embedding.vectors[self.origin])
+        )
 
     def take(self, rows: Array) -> "Dataset":
         """The given rows, in that order."""
@@ -295,9 +322,9 @@ class Dataset:
         data = replace(replace(self, provenance=Provenance()).take(rows), provenance=provenance)
         if plan.y is not None:
             data = data._relabelled(np.arange(count, len(data)), plan.y)
-        if plan.x is None:
+        if plan.x is None or not self.schema.usable:
             return data
-        # What no distance may use, such as an identifier, is inherited from the base row.
+        # Texts, and what no distance may use, are inherited from the base row.
         usable = np.array(self.schema.usable)
         others = np.setdiff1d(np.arange(len(self.schema.features)), usable)
         new = stored_like(plan.x, self.source.matrix)

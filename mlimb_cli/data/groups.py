@@ -102,7 +102,9 @@ def with_inferred_group(data: Dataset) -> Dataset:
     observed = ~data.provenance.added_rows(len(data))
     candidates = []
     for name, kind, *_ in schema.feature_attributes:
-        left_out = name in schema.ignored or (kind == "string" and named_like_an_identifier(name))
+        left_out = name in schema.ignored or (
+            kind == "string" and name not in schema.texts and named_like_an_identifier(name)
+        )
         if left_out and kind != "date" and (count := _group_count(data, name, observed)):
             # A name that tells comes first, then the coarser grouping: patients before visits.
             candidates.append((not named_like_an_identifier(name), count, name))

@@ -20,6 +20,7 @@ from mlimb_cli.data.conventions import Precedent
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.groups import group_keys, rows_in_groups, with_inferred_group
 from mlimb_cli.data.interpolation import interpolated_share
+from mlimb_cli.data.texts import with_text_keys
 from mlimb_cli.errors import InputError, counted, listed, shown
 from mlimb_cli.formats.arff.reader import ArffSource
 from mlimb_cli.formats.files import read_dataset
@@ -140,16 +141,17 @@ def _differences(a: Dataset, b: Dataset) -> str | None:
 
 def _shared_rows(a: Dataset, b: Dataset) -> Iterator[Finding]:
     """About `b`, which was named after `a`."""
-    if not a.schema.usable:
+    if not a.schema.learnt_attributes:
         return
     try:
-        theirs = Alignment(Precedent(a.schema.usable_attributes), b).matrix()
+        alignment = Alignment(Precedent(a.schema.learnt_attributes), b)
+        theirs = with_text_keys(alignment.matrix(), alignment.texts)
     except InputError:  # The headers differ, which has a warning of its own.
         return
     group = a.schema.group
     if group is not None and (rows := rows_in_groups(b, group, group_keys(a, group))):
         yield Finding(f"it shares the {shown(group)} of {counted(rows, 'row')} with {a.name}")
-    ours = rough_fingerprints(a.usable_features())
+    ours = rough_fingerprints(a.comparable())
     shared = np.flatnonzero(np.isin(rough_fingerprints(theirs), ours))
     if len(shared):
         yield Finding(

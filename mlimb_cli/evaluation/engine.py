@@ -97,7 +97,8 @@ def run_batch(data: Dataset, batch: Batch) -> list[Run]:
                 model = fit(training, step, fold.seed)
                 if step.uses_the_plain_blend:
                     blend.append((model, time.perf_counter() - start))
-            predictions = model.predict(test.usable_features())
+            texts = list(test.texts.values())
+            predictions = model.predict(test.usable_features(), texts, test.embedded)
             seconds = resampling_seconds + time.perf_counter() - start
             metrics = evaluate(test.Y, *predictions).metrics
         except Exception as error:

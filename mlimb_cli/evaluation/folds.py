@@ -95,7 +95,9 @@ class Divider:
         self._stratified = splitting.folds == "stratified"
         self.data = with_inferred_group(data) if self._stratified and groups is None else data
         self.notes += self.data.notes[len(data.notes) :]
-        self._copies = self._inspect_features(instead) if self.data.schema.usable else None
+        self._copies = (
+            self._inspect_features(instead) if self.data.schema.learnt_attributes else None
+        )
         self._groups = groups_of(self.data) if groups is None else groups
         if self._groups is not None and self._copies is not None:
             self._groups, self._copies = _joined(self._groups, self._copies), None

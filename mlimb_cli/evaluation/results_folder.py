@@ -37,6 +37,8 @@ def content_key(data: Dataset) -> str:
         data.usable_features(),
         data.Y,
         *("" if part is None else part for part in optional),
+        *(repr((name, column.tolist())) for name, column in data.texts.items()),
+        *([data.embedding.encoder.checksum] if data.embedding else []),
     )
 
 

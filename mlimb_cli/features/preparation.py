@@ -10,7 +10,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlimb_cli.core.matrices import Array, Matrix, csr, dense, mapped, row_width, spans, stack
+from mlimb_cli.core.matrices import (
+    Array,
+    Matrix,
+    csr,
+    dense,
+    mapped,
+    row_width,
+    spans,
+    stack,
+    with_unit_rows,
+)
 from mlimb_cli.core.storable import Indices, Storable, Vector, require
 from mlimb_cli.data.schema import Attribute
 from mlimb_cli.features.encoding import encoded, evened, level_counts, level_shares, means, modes
@@ -77,10 +87,7 @@ class Preparation(Storable):
         words = mapped(
             csr(x), lambda v, columns: np.log1p(np.abs(v)) * np.sign(v) * self.idf[columns]
         )
-        lengths = np.sqrt(mapped(words, lambda values, _: values**2).sum(axis=1))
-        factor = self.text_length / np.maximum(lengths, 1e-12)
-        words.data *= np.repeat(factor, np.diff(words.indptr))
-        return words
+        return with_unit_rows(words) * self.text_length
 
 
 def fit_preparation(

@@ -62,20 +62,24 @@ class ColumnStatistics:
         return np.sqrt(stored + zeros * mean**2)
 
 
+def _is_mostly_empty(densities: Array) -> bool:
+    return bool(densities.sum() < _SPARSE_BELOW * len(densities))
+
+
 def _affine(columns: ColumnStatistics, origin: Array, spread: Array) -> Scaling:
     """(x - origin) / spread, where that leaves sparse columns sparse. A constant one becomes 0."""
     centre = np.select([columns.inverted, columns.mostly_zero], [1, 0], origin)
     sign = np.where(columns.inverted, -1, 1)
     scale = np.where(columns.varies, sign / np.where(spread > 0, spread, 1), 0)
-    sparse = np.where(columns.stays_sparse, columns.density, 1).mean() < _SPARSE_BELOW
-    return Scaling(centre, scale, np.zeros(len(scale)), 0.0, _LARGEST, bool(sparse))
+    sparse = _is_mostly_empty(np.where(columns.stays_sparse, columns.density, 1))
+    return Scaling(centre, scale, np.zeros(len(scale)), 0.0, _LARGEST, sparse)
 
 
 def unscaled(columns: ColumnStatistics) -> Scaling:
     """The values as they are."""
     zeros = np.zeros(len(columns.low))
-    sparse = np.where(columns.mostly_zero, columns.nonzero, 1).mean() < _SPARSE_BELOW
-    return Scaling(zeros, zeros + 1, zeros, 0.0, _LARGEST, bool(sparse))
+    sparse = _is_mostly_empty(np.where(columns.mostly_zero, columns.nonzero, 1))
+    return Scaling(zeros, zeros + 1, zeros, 0.0, _LARGEST, sparse)
 
 
 def by_range(columns: ColumnStatistics) -> Scaling:

@@ -31,6 +31,7 @@ class Reading:
     header_line: int | None = None
     missing: tuple[str, ...] = ()
     nominal: tuple[str, ...] = ()
+    embed: str | None = None
     group: str | None = None
 
     # What a model was trained on. Its labels need no declaration, and `unlabelled` lets the file

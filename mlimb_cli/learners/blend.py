@@ -1,6 +1,6 @@
 """The default scorer: every learner that is worth its time on the data, pooled."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from mlimb_cli.learners.ridge.regression import LARGEST_SYSTEM
 from mlimb_cli.learners.scorers import Scorer
 from mlimb_cli.learners.targets import Targets
 from mlimb_cli.learners.task import Task
+from mlimb_cli.learners.text_members import Part, table_part, text_members
 from mlimb_cli.learners.validation import Validated
 from mlimb_cli.learners.weighing import fit_weighing
 from mlimb_cli.recipes.methods import LEARNERS
@@ -33,11 +34,9 @@ class Blend(Learner):
     validates_freely = True
 
     def validate(self, task: Task) -> Validated:
-        learners = [make_learner(name) for name, entry in LEARNERS.items() if entry.blended]
         targets, fitted = Targets(task), dict[str, Validated]()
 
-        def fit(offers: Iterable[dict[str, Member]]) -> None:
-            members = {name: member for offer in offers for name, member in offer.items()}
+        def fit(members: dict[str, Member]) -> None:
             found = fit_members(task, targets, list(members.values()))
             fitted.update(zip(members, found, strict=True))
 
@@ -45,8 +44,14 @@ class Blend(Learner):
             scores = [member.scores for member in fitted.values()]
             return fit_weighing(task, scores)[0].log_odds(scores)
 
-        fit(learner.members(task) for learner in learners)
-        fit(learner.late_members(task, log_odds_so_far) for learner in learners)
+        table: Part | None = Part(task)
+        if task.text:
+            fit(text_members(task, task.text))
+            table = table_part(task, task.text)
+        if table:
+            learners = [make_learner(name) for name, entry in LEARNERS.items() if entry.blended]
+            fit(table.members(*(own.members(table.task) for own in learners)))
+            fit(table.members(*(own.late_members(table.task, log_odds_so_far) for own in learners)))
         log_odds = pooled(task, targets, fitted)
         slope, offset = np.ones(task.y.shape[1]), np.zeros(task.y.shape[1])
         return with_odds_moved(task, log_odds, slope, offset, self.class_weight == "balanced")

@@ -47,7 +47,7 @@ def certain_log_odds(positive: Array | np.bool_) -> Array:
 class Linear(Scorer):
     """z @ weights + bias, with `weights` as features by outputs."""
 
-    weights: Grid
+    weights: Points
     bias: Vector
 
     def check(self, inputs: int) -> int:
@@ -55,7 +55,7 @@ class Linear(Scorer):
         return len(self.bias)
 
     def scores(self, z: Matrix) -> Array:
-        return z @ self.weights + self.bias
+        return dense(z @ self.weights) + self.bias
 
 
 def stairs(z: Matrix, knots: Array | None) -> Matrix:
@@ -209,6 +209,27 @@ class WeightedSum(Scorer):
 
 
 @dataclass(frozen=True, eq=False)
+class OnColumns(Scorer):
+    """A scorer that sees only some features, and those dense unless `sparse`."""
+
+    scorer: Scorer
+    columns: Indices
+    sparse: bool
+
+    @staticmethod
+    def picked(z: Matrix, columns: Array, sparse: bool) -> Matrix:
+        z = pick_columns(z, columns)
+        return z if sparse else dense(z).astype(float)
+
+    def check(self, inputs: int) -> int:
+        require(within(self.columns, inputs))
+        return self.scorer.check(len(self.columns))
+
+    def scores(self, z: Matrix) -> Array:
+        return self.scorer.scores(self.picked(z, self.columns, self.sparse))
+
+
+@dataclass(frozen=True, eq=False)
 class Joined(Scorer):
     """The outputs of several scorers, side by side."""
 
@@ -226,7 +247,7 @@ def side_by_side(parts: Sequence[Scorer]) -> Scorer:
     """One scorer with all the parts' columns. Parts that are alike merge, which is quicker."""
     if len(parts) == 1:
         return parts[0]
-    linear = [part for part in parts if isinstance(part, Linear)]
+    linear = [part for part in parts if isinstance(part, Linear) and not is_sparse(part.weights)]
     if len(linear) == len(parts):
         return Linear(np.hstack([p.weights for p in linear]), np.hstack([p.bias for p in linear]))
     trees = [part for part in parts if isinstance(part, Trees)]

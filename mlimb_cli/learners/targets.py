@@ -1,12 +1,18 @@
 """The labels as targets for least squares."""
 
+from copy import copy
+
 import numpy as np
 
-from mlimb_cli.core.matrices import Array
+from mlimb_cli.core.matrices import Array, Matrix
 from mlimb_cli.data.labels import UNKNOWN
 from mlimb_cli.learners.task import Task
 
 _FEWEST_POSITIVES = 10  # A rarer label is mostly noise, and counts as if it had this many.
+
+
+def _unit_features(task: Task) -> Matrix:
+    return task.z if task.holdout.size == len(task.y) else task.z[task.holdout.first]
 
 
 class Targets:
@@ -24,7 +30,7 @@ class Targets:
 
     def __init__(self, task: Task) -> None:
         holdout, rows = task.holdout, len(task.y)
-        self.z = task.z if holdout.size == rows else task.z[holdout.first]
+        self.z = _unit_features(task)
 
         positive, negative = task.class_totals()
         self.prior = positive / np.maximum(positive + negative, 1e-300)
@@ -36,6 +42,12 @@ class Targets:
         variance = self.prior * (1 - self.prior)
         floored = np.maximum(variance, _FEWEST_POSITIVES / rows)
         self.importance = np.where(variance > 0, 1 / floored, 0)
+
+    def of_features(self, task: Task) -> "Targets":
+        """For a task that differs only in its features."""
+        other = copy(self)
+        other.z = _unit_features(task)
+        return other
 
     def loss(self, units: Array, scores: Array) -> float:
         """The weighted squared error of some units' scores."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from mlimb_cli.core.matrices import Array, Matrix
 from mlimb_cli.data.provenance import Provenance
+from mlimb_cli.features.texts import TextLayout
 from mlimb_cli.learners.holdout import Holdout
 
 
@@ -24,6 +25,7 @@ class Task:
     stream : Names a random stream, so that results do not depend on which thread runs the task.
     groups : A number from 0 for each row. Rows with equal numbers are held out together.
     names : Of the targets, if they are labels.
+    text : Where the texts are among the features, if there are any.
     """
 
     z: Matrix
@@ -33,6 +35,7 @@ class Task:
     stream: tuple[int, ...]
     groups: Array | None = None
     names: tuple[str, ...] = ()
+    text: TextLayout | None = None
 
     def rng(self, *path: int) -> np.random.Generator:
         """A generator that depends on the task and on `path` alone."""
@@ -48,7 +51,14 @@ class Task:
         if rows is None or len(rows) == len(self.y):
             return replace(self, y=y, stream=stream, names=())
         groups = None if self.groups is None else self.groups[rows]
-        return Task(self.z[rows], y, self.weights[rows], self.provenance.take(rows), stream, groups)
+        provenance = self.provenance.take(rows)
+        return Task(self.z[rows], y, self.weights[rows], provenance, stream, groups, (), self.text)
+
+    def with_features(self, z: Matrix) -> "Task":
+        """The same rows with other features. They are still held out by the present ones."""
+        task = replace(self, z=z, text=None)
+        vars(task)["holdout"] = self.holdout
+        return task
 
     def class_totals(self, y: Array | None = None) -> tuple[Array, Array]:
         """For each target, the total weight of its positives and of its negatives."""

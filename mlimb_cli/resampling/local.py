@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlimb_cli.core.matrices import Array, Matrix, squared_norms
+from mlimb_cli.core.matrices import Array, Matrix, squared_norms, stack
 from mlimb_cli.core.neighbours import nearest
 from mlimb_cli.data.dataset import Dataset, Plan
 from mlimb_cli.data.labels import UNKNOWN
 from mlimb_cli.resampling.budget import budget, sparing_last_positives
-from mlimb_cli.resampling.synthesis import TOO_FEW_ROWS, interpolate, neighbour_space
+from mlimb_cli.resampling.synthesis import TOO_FEW_ROWS, interpolate, neighbour_space, text_terms
 
 
 class LocalImbalance(NamedTuple):
@@ -75,7 +75,9 @@ def mlsol(data: Dataset, rng: np.random.Generator, percent: float, neighbors: in
         return np.where(rng.random(len(values)) < 0.5, values[:, 0], values[:, 1])
 
     x = interpolate(data, parents, rng, either)
-    new = preparation.transform(x)
+    new = stack(
+        [preparation.transform(x), *(own[bases] for own in text_terms(preparation, z))], axis=1
+    )
     to_base, to_partner = (np.sqrt(squared_norms(new - z[rows])) for rows in (bases, partners))
     apart = to_base + to_partner
     along = np.where(apart > 0, to_base / np.where(apart > 0, apart, 1), 0.5)[:, None]

@@ -9,7 +9,7 @@ from mlimb_cli.data.labels import UNKNOWN
 from mlimb_cli.features.preparation import Preparation
 from mlimb_cli.measures.imbalance import minority
 from mlimb_cli.resampling.budget import NO_MINORITY, budget
-from mlimb_cli.resampling.synthesis import interpolate, neighbour_space
+from mlimb_cli.resampling.synthesis import interpolate, neighbour_space, text_terms
 
 
 class ValueDifference:
@@ -25,6 +25,7 @@ class ValueDifference:
         self._two_valued = (kinds == "nominal")[preparation.levels == 0]
         self._plain = pick_columns(z, np.arange(len(self._two_valued)))
         self._wide = data.usable_features()[:, np.flatnonzero(preparation.levels)]
+        self._terms = text_terms(preparation, z)
         self._fill = preparation.fill[preparation.levels > 0]
 
     def points(self, y: Array, bag: Array) -> Matrix:
@@ -43,7 +44,7 @@ class ValueDifference:
             own = share[codes[bag]]
             steps = np.unique(own)
             parts.append((own[:, None] > steps[:-1]) * np.sqrt(2 * np.diff(steps)))
-        return stack(parts, axis=1)
+        return stack([*parts, *(own[bag] for own in self._terms)], axis=1)
 
 
 def _commonest(values: Array) -> Array:
@@ -89,6 +90,7 @@ def mlsmote(
         # A row that is held out takes its children along. If those included every row whose labels
         # it voted on, it would leave a hole among the positives, and score worse than a new row.
         lineage = voters if data.nominal else np.column_stack([base, partner])
+        lineage = lineage if data.schema.usable else base[:, None]  # Only its text went in.
         parents.append(np.pad(lineage, ((0, 0), (0, neighbors + 1 - lineage.shape[1])), "edge"))
     if not bases:
         return Plan(asked)

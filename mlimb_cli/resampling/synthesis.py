@@ -1,6 +1,7 @@
 """The features of new rows, and the space in which resamplers look for neighbours."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,14 +19,26 @@ from mlimb_cli.core.matrices import (
 )
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.features.preparation import Preparation, fit_preparation
+from mlimb_cli.features.texts import fit_texts
 
 TOO_FEW_ROWS = "a single row has no neighbours"
 
 
 def neighbour_space(data: Dataset) -> tuple[Preparation, Matrix]:
+    """The table's preparation, and its prepared features with the texts' terms after them."""
     x = data.usable_features()
     preparation = fit_preparation(x, data.schema.usable_attributes, "range", plain=True)
-    return preparation, preparation.transform(x)
+    z = preparation.transform(x)
+    if data.schema.text_names:
+        texts, _ = fit_texts(z, replace(data, embedding=None), for_distances=True)
+        z = texts.beside(z, list(data.texts.values()))
+    return preparation, z
+
+
+def text_terms(preparation: Preparation, z: Matrix) -> list[Matrix]:
+    """The texts' part of a `neighbour_space`, if it has one."""
+    table = len(preparation.scale)
+    return [z[:, table:]] if z.shape[1] > table else []
 
 
 def _family_cells(x: Matrix, families: Array) -> tuple[Array, Array, Array]:
@@ -48,7 +61,7 @@ def interpolate(
     """One new row for each family of rows: the base, the partner, then any others.
 
     A number lies between the base's and the partner's, or is the base's if either is missing.
-    `choose` picks a nominal value from each row of the members' values.
+    `choose` picks a nominal value from each row of the members' values. Texts are the base's.
     """
     x = data.usable_features()
     kinds = np.array([attribute.kind for attribute in data.schema.usable_attributes])

@@ -91,10 +91,26 @@ def floor_notes(model: Model) -> Iterator[str]:
         )
 
 
+def text_summary(model: Model) -> dict[str, Any]:
+    vocabularies = model.texts.vocabularies if model.texts else ()
+    return {
+        "texts": [
+            {
+                "name": own.name,
+                "by": "words" if own.is_prose else "letters",
+                "terms": own.check(0) - 1,
+            }
+            for own in vocabularies
+        ],
+        "encoder": asdict(model.encoder) if model.encoder else None,
+    }
+
+
 def model_summary(model: Model) -> dict[str, Any]:
     return {
         "method": model.method,
-        "features": [{"name": a.name, "type": a.kind} for a in model.features],
+        "features": [{"name": a.name, "type": a.kind} for a in model.learnt_attributes],
+        **text_summary(model),
         "labels": len(model.labels),
         "reading": {name: value for name, value in asdict(model.conventions).items() if value},
         "group": model.training_rows.group if model.training_rows else None,

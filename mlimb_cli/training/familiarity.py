@@ -14,6 +14,7 @@ from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.groups import group_keys, rows_in_groups
 from mlimb_cli.data.repeats import coincidence, first_equal, recurring_rows, repeats_are_chance
 from mlimb_cli.data.schema import Attribute
+from mlimb_cli.data.texts import key_attributes
 from mlimb_cli.errors import listed
 
 _SPOILING_SHARE = 0.15  # Of a test file, beyond chance. Official splits share a few.
@@ -56,17 +57,16 @@ class TrainingRows(Storable):
 
     @classmethod
     def of(cls, data: Dataset) -> "TrainingRows":
-        x, keys, group = data.X, rough_fingerprints(data.X), data.schema.group
+        x, group = data.comparable(), data.schema.group
+        keys, attributes = rough_fingerprints(x), key_attributes(data.schema.learnt_attributes)
         lacking = weighted_sums(x, np.ones(len(data)), lambda values, _: ~is_number(values))
         low, high = _bounds(x, bool(lacking.any()))
         # Dates move on, categories have no order, and a constant column was not learnt from.
-        measured = np.array(
-            [a.kind in ("numeric", "integer") for a in data.schema.usable_attributes]
-        )
+        measured = np.array([a.kind in ("numeric", "integer") for a in attributes])
         margin = np.where(measured & (high > low), _MARGIN * (high - low), np.inf)
         return cls(
             np.unique(keys),
-            _chance_of_repeats(data, keys),
+            _chance_of_repeats(data, x, keys),
             np.minimum(low, 1e100) - margin,
             np.maximum(high, -1e100) + margin,
             (lacking + 1) / (len(data) + 2),
@@ -80,7 +80,7 @@ class TrainingRows(Storable):
         return inputs
 
     def tally(self, x: Matrix, count_seen: bool) -> Tally:
-        """`x` is in the model's order and coding."""
+        """`x` is in the model's order and coding, `with_text_keys`."""
         ones, seen = np.ones(x.shape[0]), 0
         if count_seen:
             keys = rough_fingerprints(x)
@@ -102,17 +102,17 @@ class TrainingRows(Storable):
 
     def remarks(self, tally: Tally, features: Sequence[Attribute]) -> Iterator[str]:
         """About the columns that have gone wrong."""
-        names = np.array([attribute.name for attribute in features], object)
+        names = np.array([attribute.name for attribute in key_attributes(features)], object)
         share = tally.missing / max(1, tally.rows)
         emptied = (share >= self.missing + (1 - self.missing) * 0.75) & (tally.missing >= 3)
         emptied &= self.missing**tally.missing < _UNLIKELY
         if emptied.any():
-            yield f"empty in most rows, unlike in training: {listed(names[emptied])}"
+            yield f"empty in most rows, unlike in training: {listed(dict.fromkeys(names[emptied]))}"
         if (far := tally.far > _ODD_SHARE * tally.rows).any():
             yield f"far outside the training range, perhaps in other units: {listed(names[far])}"
 
 
-def _chance_of_repeats(data: Dataset, keys: Array) -> float:
+def _chance_of_repeats(data: Dataset, x: Matrix, keys: Array) -> float:
     """A new row repeats an old one as often as an old one repeats another (Good 1953).
 
     But repeats count only as far as they can be chance, and are no copies.
@@ -126,7 +126,7 @@ def _chance_of_repeats(data: Dataset, keys: Array) -> float:
         return float(repeated.mean())
     recurring = recurring_rows(first, data.labels.take(observed)).mean()
     # Features that are correlated coincide more often than independent ones.
-    return float(np.clip(2 * coincidence(data.X, observed), recurring, repeated.mean()))
+    return float(np.clip(2 * coincidence(x, observed), recurring, repeated.mean()))
 
 
 def _bounds(x: Matrix, has_gaps: bool) -> tuple[Array, Array]:

@@ -14,6 +14,7 @@ from mlimb_cli.data.interpolation import with_interpolation_found
 from mlimb_cli.data.labels import UNKNOWN
 from mlimb_cli.errors import InputError
 from mlimb_cli.features.preparation import fit_preparation
+from mlimb_cli.features.texts import fit_texts
 from mlimb_cli.learners.task import Task
 from mlimb_cli.recipes.specs import Recipe, Step
 from mlimb_cli.training.familiarity import TrainingRows
@@ -61,15 +62,24 @@ def fit(data: Dataset, step: Step, seed: int) -> Model:
     options = {name: value for name, value in step.options.items() if name != "scale"}
     with host.serial_blas:
         preparation = fit_preparation(x, features, step.scaling, weights)
-        z = preparation.transform(x)
-        task = Task(
-            z, data.Y, weights, data.provenance, (seed,), groups_of(data), data.schema.label_names
-        )
+        z, texts, layout = preparation.transform(x), None, None
+        if data.schema.text_names:
+            texts, layout = fit_texts(z, data, step.scaling == "range")
+            z = texts.beside(z, list(data.texts.values()), data.embedded)
+        labels = data.schema.label_names
+        task = Task(z, data.Y, weights, data.provenance, (seed,), groups_of(data), labels, layout)
         classifier = step.method.load()(task, **options)
     ancestry = np.array(data.schema.ancestry()) if data.schema.hierarchy else None
-    labels = data.schema.label_names
     return Model(
-        str(step), features, labels, preparation, classifier, data.conventions, None, ancestry
+        str(step),
+        features,
+        labels,
+        preparation,
+        classifier,
+        data.conventions,
+        None,
+        ancestry,
+        texts,
     )
 
 

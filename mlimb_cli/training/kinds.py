@@ -9,8 +9,11 @@ from mlimb_cli.core.storable import Storable
 from mlimb_cli.data.conventions import Conventions
 from mlimb_cli.decisions.curves import Curves
 from mlimb_cli.decisions.rules import Aims, Cuts
+from mlimb_cli.features.encoder import Encoder
 from mlimb_cli.features.preparation import Preparation
 from mlimb_cli.features.tails import Warp
+from mlimb_cli.features.texts import Texts
+from mlimb_cli.features.vocabulary import Lexicon, Vocabulary
 from mlimb_cli.learners import scorers
 from mlimb_cli.learners.pooling import Pooled
 from mlimb_cli.learners.weighing import Weighing
@@ -22,6 +25,10 @@ KINDS: dict[str, type[Storable]] = {
     "conventions": Conventions,
     "preparation": Preparation,
     "warp": Warp,
+    "texts": Texts,
+    "vocabulary": Vocabulary,
+    "lexicon": Lexicon,
+    "encoder": Encoder,
     "training rows": TrainingRows,
     # Scorers.
     "linear": scorers.Linear,
@@ -31,6 +38,7 @@ KINDS: dict[str, type[Storable]] = {
     "blend": scorers.WeightedSum,
     "pooled": Pooled,
     "weighing": Weighing,
+    "on columns": scorers.OnColumns,
     "joined": scorers.Joined,
     "clusters": dmbrc.Clusters,
     "neighbours": knn.ByNeighbours,

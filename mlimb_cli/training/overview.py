@@ -8,7 +8,7 @@ from mlimb_cli.classifiers.powerset import Powerset
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.labels import UNKNOWN, has_both_classes
 from mlimb_cli.measures.verdict import FEW_POSITIVES
-from mlimb_cli.training.description import decision_summary
+from mlimb_cli.training.description import decision_summary, text_summary
 from mlimb_cli.training.fitting import Trained
 
 
@@ -19,7 +19,7 @@ def training_summary(data: Dataset, trained: Trained) -> dict[str, Any]:
     if isinstance(model.classifier, Powerset) and len(model.classifier.bounds) == 2:
         # Label powerset learns from whole labelsets, if there are any.
         rows = int((fitted.Y != UNKNOWN).all(axis=1).sum()) or rows
-    usable = set(schema.usable)
+    usable = {*schema.usable, *schema.text_columns}
     counts, decisions = data.labels.counts, decision_summary(model)
     constant = ~has_both_classes(counts, data.labels.negative_counts)
     for label, count in zip(decisions["per_label"], counts.tolist(), strict=True):
@@ -31,10 +31,11 @@ def training_summary(data: Dataset, trained: Trained) -> dict[str, Any]:
         "file": data.name,
         "method": model.method,
         "rows": rows,
-        "features": len(model.features),
+        "features": len(model.learnt_attributes),
         "labels": len(model.labels),
         "resampling": outcomes,
         "left_out": [name for j, name in enumerate(schema.feature_names) if j not in usable],
+        **text_summary(model),
         "group": schema.group,
         "heavy_tailed": [model.features[w.column].name for w in model.preparation.warps],
         "words": int(np.count_nonzero(model.preparation.idf)),

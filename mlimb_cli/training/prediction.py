@@ -11,6 +11,7 @@ from mlimb_cli.data.alignment import Alignment
 from mlimb_cli.data.dataset import Dataset, MemorySource
 from mlimb_cli.data.labels import Labels
 from mlimb_cli.data.schema import Schema
+from mlimb_cli.data.texts import key_attributes, with_text_keys
 from mlimb_cli.training.familiarity import Tally
 from mlimb_cli.training.model import Model
 
@@ -27,7 +28,10 @@ class Prediction:
         self._model, self._count_seen = model, count_seen
         self._alignment = Alignment(model.precedent, data)
         self._last: deque[Matrix] = deque()
-        self.tally = Tally(0, 0, np.zeros(len(model.features)), np.zeros(len(model.features)))
+        self._keyed = key_attributes(model.learnt_attributes)
+        self.tally = Tally(0, 0, np.zeros(len(self._keyed)), np.zeros(len(self._keyed)))
+        if model.encoder:
+            model.encoder.open()
 
     def _blocks(self) -> Iterator[tuple[slice, Matrix]]:
         for span, x in self._alignment.blocks():
@@ -44,7 +48,9 @@ class Prediction:
 
     def _predict(self, block: tuple[slice, Matrix]) -> tuple[slice, Array, Array, Tally | None]:
         (span, x), memory = block, self._model.training_rows
-        return span, *self._model.predict(x), memory.tally(x, self._count_seen) if memory else None
+        texts = [column[span] for column in self._alignment.texts]
+        tally = memory.tally(with_text_keys(x, texts), self._count_seen) if memory else None
+        return span, *self._model.predict(x, texts), tally
 
     def __iter__(self) -> Iterator[tuple[slice, Array, Array]]:
         blocks = parallel.imap(self._predict, self._blocks(), most=4, ahead=1)
@@ -64,11 +70,11 @@ class Prediction:
     @property
     def faults(self) -> list[str]:
         """About columns that have gone wrong since training."""
-        memory, features = self._model.training_rows, self._model.features
+        memory, features = self._model.training_rows, self._model.learnt_attributes
         if memory is None:
             return []
         # A new category counts as missing too, but has a note of its own.
-        is_new = [attribute.name in self._alignment.new_values for attribute in features]
+        is_new = [attribute.name in self._alignment.new_values for attribute in self._keyed]
         tally = self.tally._replace(missing=np.where(is_new, 0, self.tally.missing))
         return list(memory.remarks(tally, features))
 

@@ -24,7 +24,7 @@ from mlimb_cli.recipes.specs import parsed_options
 @flags.per_label
 @flags.summary
 @flags.decision_options
-@flags.reading
+@flags.reading_to_predict
 def adjust(
     trained: str,
     output: str,
@@ -62,7 +62,7 @@ def adjust(
         from mlimb_cli.evaluation.scoring import curves_on
 
         data = load_for_model(file, reading, model.precedent)
-        curves, remarks = curves_on(model, data)
+        curves, remarks = curves_on(model.with_encoder_at(reading.embed), data)
         notes(remarks, data.name)
         model = adjusted(model, {}, curves)
     notes(floor_notes(model))

@@ -157,7 +157,7 @@ def _study(
 @click.option("--lower-is-better", is_flag=True, help="For --scores.")
 @flags.seed
 @flags.summary_and_pictures
-@flags.reading_with_group
+@flags.reading_to_train
 def compare(
     files: tuple[str, ...],
     specs: tuple[str, ...],
@@ -196,7 +196,7 @@ def compare(
             "scheduler": scheduler,
         }
         flags.refuse_given(
-            {**others, **settings, "group": reading.group, "seed": None},
+            {**others, **settings, "group": reading.group, "embed": reading.embed, "seed": None},
             "does not apply to --scores",
         )
         return _ranked_table(scores, lower_is_better, out, reading)

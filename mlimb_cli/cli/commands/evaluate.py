@@ -22,7 +22,7 @@ def _trained(file: str, path: str, reading: Reading, allow_seen: bool) -> _Found
     from mlimb_cli.evaluation.scoring import score_model
     from mlimb_cli.training.model_file import read_model
 
-    model = read_model(path)
+    model = read_model(path).with_encoder_at(reading.embed)
     data = load_for_model(file, reading, model.precedent)
     result, remarks, seen_rows = score_model(model, data, allow_seen)
     notes(remarks, data.name)
@@ -71,7 +71,7 @@ def _cross_validated(file: str, recipe: Recipe, reading: Reading, **settings: An
 @flags.seed
 @flags.summary_and_pictures
 @flags.training_options
-@flags.reading_with_group
+@flags.reading_to_train
 def evaluate(
     file: str,
     trained: str | None,
@@ -103,6 +103,8 @@ def evaluate(
         )
     if allow_seen and not trained:
         raise UsageError("--allow-seen applies only with --trained")
+    if predictions:
+        flags.refuse_given({"embed": reading.embed}, "does not apply to --predictions")
     conditions = requirements.parse(require, METRICS, LABEL_KEYS)
     out.prepare(reading, [file, trained, predictions])
     if trained is not None:

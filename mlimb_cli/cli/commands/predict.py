@@ -46,7 +46,7 @@ _SUFFIXES = {f".{name}": name for name in _FORMATS} | {".jsonl": "json", ".ndjso
     default="csv",
     help="Where the output's suffix does not say. [default: csv]",
 )
-@flags.reading
+@flags.reading_to_predict
 def predict(
     file: str,
     trained: str,
@@ -83,7 +83,7 @@ def predict(
     if layout == "tags" and (scores or format == "arff"):
         raise UsageError("--as tags gives decisions, as CSV, TSV, JSON or Parquet")
     protect(reading, [file, trained], [output])
-    model = read_model(trained)
+    model = read_model(trained).with_encoder_at(reading.embed)
     data = load_for_model(file, replace(reading, unlabelled=True), model.precedent)
     prediction = Prediction(model, data)
     ids = [predictions.identifiers(data, name) for name in dict.fromkeys(id_names)]

@@ -19,7 +19,7 @@ from mlimb_cli.recipes.specs import from_flags
 @flags.seed
 @flags.summary
 @flags.training_options
-@flags.reading_with_group
+@flags.reading_to_train
 def train(
     file: str,
     output: str,

@@ -58,6 +58,18 @@ def decision_page(summary: dict[str, Any], per_label: bool, *last: str) -> Page:
     return [*page, *_in_plain_figures(summary), *last]
 
 
+def _text_lines(summary: dict[str, Any]) -> Page:
+    page: Page = [
+        f"{shown(text['name'])} is text, learnt by its {text['by']} "
+        f"({counted(text['terms'], 'term')})."
+        for text in summary["texts"]
+    ]
+    if encoder := summary["encoder"]:
+        revision = f" at revision {encoder['revision'][:12]}" if encoder["revision"] else ""
+        page.append(f"Texts are embedded by {shown(encoder['name'], 200)}{revision}.")
+    return page
+
+
 def info_page(summary: dict[str, Any], per_label: bool) -> Page:
     labels = [label["name"] for label in summary["per_label"]]
     features = [feature["name"] for feature in summary["features"]]
@@ -65,6 +77,7 @@ def info_page(summary: dict[str, Any], per_label: bool) -> Page:
         Strong(f"{summary['model']}: {summary['method']}"),
         f"{counted(summary['labels'], 'label')}: {listed(labels)}.",
         f"{counted(len(features), 'feature')}: {listed(features, 12)}.",
+        *_text_lines(summary),
     ]
     if summary["reading"]:
         settings = (f"{flag(name)} {json.dumps(v)}" for name, v in summary["reading"].items())
@@ -84,6 +97,7 @@ def training_page(summary: dict[str, Any], per_label: bool) -> Page:
     page: Page = [
         *outcome_lines(summary["resampling"]),
         Strong(f"Trained {summary['method']} on {sizes}."),
+        *_text_lines(summary),
         *decision_page(summary, per_label),
     ]
     if summary["per_label"][0]["rule"] and (few := summary["few_positives"]):
@@ -93,7 +107,10 @@ def training_page(summary: dict[str, Any], per_label: bool) -> Page:
     if summary["constant"]:
         page.append(f"One class only, which is always predicted: {listed(summary['constant'])}.")
     if summary["left_out"]:
-        page.append(f"Left out as text, identifiers or ignored: {listed(summary['left_out'])}.")
+        page.append(
+            f"Left out as identifiers, paths or ignored: {listed(summary['left_out'])}. "
+            "To learn from a column of strings, pass --text NAME."
+        )
     if summary["group"]:
         page.append(f"Rows were held out by {listed([summary['group']])}.")
     if summary["heavy_tailed"]:

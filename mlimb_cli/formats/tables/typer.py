@@ -278,7 +278,7 @@ def _not_a_number(name: str, text: str, row: int) -> RowError:
 
 
 def regardless_of_copies(features: list[Feature], labels: Labels) -> list[Feature]:
-    """Text that recurs only because whole rows do is no category, unless nothing else would be left."""
+    """Text that recurs only because whole rows do is no category, unless it is the only feature."""
     alone = sum(f.attribute.kind != "string" for f in features) < 2
 
     def is_doubtful(values: tuple[str, ...]) -> bool:
