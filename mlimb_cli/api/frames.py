@@ -94,8 +94,12 @@ def _pandas_like(x: Any, data: Dataset) -> Any:
     if data.made_at is None:
         return frame
     new, places = data.made_at >= 0, list(map(str, x.columns))
+    vectors: dict[str, list[int]] = {}
     for j in data.schema.usable:
         attribute, values = data.schema.feature_attributes[j], data.all_features[:, j]
+        if attribute.name not in places:
+            vectors.setdefault(attribute.name.rpartition("[")[0], []).append(j)
+            continue
         place = places.index(attribute.name)
         column = frame.iloc[:, place]
         if attribute.kind == "nominal":
@@ -111,6 +115,9 @@ def _pandas_like(x: Any, data: Dataset) -> Any:
             made = pd.to_timedelta(made, "ms") if column.dtype.kind == "m" else made
             column = pd.concat([column[~new], made.astype(column.dtype)]).sort_index()
         frame.isetitem(place, column.astype(x.dtypes.iloc[place]))
+    for name, dimensions in vectors.items():
+        rows = pd.Series(list(data.all_features[:, dimensions]))
+        frame.isetitem(places.index(name), frame.iloc[:, places.index(name)].mask(new, rows))
     return frame
 
 

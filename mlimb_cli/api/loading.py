@@ -26,7 +26,7 @@ __all__ = ["load", "save"]
 
 
 def load(path: str | os.PathLike[str], *, like: Any = None, **options: Any) -> Dataset:
-    """Read ARFF, CSV, Parquet or LibSVM. Features are parsed when `X` is first used.
+    """Read a file of any format. Features are parsed when `X` is first used.
 
     Parameters
     ----------

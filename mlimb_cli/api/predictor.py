@@ -66,7 +66,7 @@ class Predictor:
     def _by_name(self, X: Any) -> tuple[Array, Array]:
         if not isinstance(X, Dataset):
             data = frame_features(X, like=self.precedent)
-        elif X.source.format in ("csv", "tsv", "parquet"):
+        elif X.source.format in ("csv", "tsv", "jsonl", "parquet"):
             from mlimb_cli.formats.tables.source import as_read_by
 
             data = as_read_by(self.precedent, X)

@@ -81,7 +81,7 @@ def _nonzero(ctx: click.Context, parameter: click.Parameter, count: int | None) 
 
 
 _Input = functools.partial(Flag, section="Input")
-_Table = functools.partial(Flag, section="CSV and Parquet input")
+_Table = functools.partial(Flag, section="Table input")
 
 _READING = [
     _Input("--xml", type=FILE, help="A Mulan file that names the labels."),
@@ -123,7 +123,7 @@ _READING = [
     _Input(
         "--input-format",
         type=click.Choice(list(FORMATS)),
-        help="[default: by suffix, or else arff]",
+        help="[default: by suffix, or else fasttext if lines have __label__, or else arff]",
     ),
     _Table(
         "--tags",
@@ -131,6 +131,7 @@ _READING = [
         metavar="NAME",
         help="A column that lists each row's labels, or a pattern for several. Repeatable.",
     ),
+    _Table("--sheet", metavar="NAME", help="Of a workbook. [default: the only one with rows]"),
     _Table("--tag-separator", metavar="TEXT", help="[default: whichever of | ; , occurs]"),
     _Table(
         "--item",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 class Format(NamedTuple):
     reader: str
-    writer: str
+    writer: str | None
     suffixes: tuple[str, ...]
     marks: bool = True  # Holds its marks itself. Otherwise its writer has `marks`, for a companion.
 
@@ -16,15 +16,16 @@ FORMATS = {
     "tsv": Format("tables.csv_reader", "tables.csv_writer", (".tsv", ".tab"), marks=False),
     "parquet": Format("tables.parquet_reader", "tables.parquet_writer", (".parquet", ".pq")),
     "libsvm": Format("libsvm", "libsvm", (".libsvm", ".svm", ".svmlight")),
+    "jsonl": Format(
+        "tables.json_reader", "tables.json_writer", (".jsonl", ".ndjson", ".json"), marks=False
+    ),
+    "fasttext": Format("fasttext", "fasttext", (".ft", ".fasttext"), marks=False),
+    "xlsx": Format("tables.workbook", None, (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
 }
+FASTTEXT_LABEL = "__label__"  # Its files are mostly named .txt, so they are known by this.
 
 # A name that ends so promises a format that we neither read nor write.
 FOREIGN_SUFFIXES = (
-    ".xlsx",
-    ".xls",
-    ".ods",
-    ".json",
-    ".jsonl",
     ".zip",
     ".feather",
     ".pkl",

@@ -50,7 +50,7 @@ def slices(data: bytes, edges: Array, valid: Array | None, kind: Any = None) -> 
 
 
 def strings(texts: Sequence[str]) -> Column:
-    encoded = [text.encode() for text in texts]
+    encoded = [text.encode(errors="replace") for text in texts]
     edges = np.cumsum([0, *map(len, encoded)])
     return slices(b"".join(encoded), edges, None, pa.large_string())
 

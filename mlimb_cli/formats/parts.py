@@ -45,7 +45,8 @@ class PartFolder:
         stem, suffix, _ = split_name(source)
         self._folder, self._source, self._format = folder, source, format
         self._stem = "data" if source == STANDARD else os.path.basename(stem)
-        self._suffix = suffix if format_of(source) == format else FORMATS[format].suffixes[0]
+        fits = format_of(source) == format or (format, suffix) == ("fasttext", ".txt")
+        self._suffix = suffix if fits else FORMATS[format].suffixes[0]
         if os.path.exists(folder) and not os.path.isdir(folder):
             raise OutputError("is not a folder", "Give a folder for the parts.", folder)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +17,14 @@ from mlimb_cli.data.spellings import positions
 from mlimb_cli.errors import InputError, counted, listed, shown
 from mlimb_cli.formats import arrow
 from mlimb_cli.formats.files import format_of, read_dataset
+from mlimb_cli.formats.metadata.declarations import matches
 from mlimb_cli.formats.predictions import identifiers
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.spreadsheet import unguarded
-from mlimb_cli.formats.streams import display_name
+from mlimb_cli.formats.streams import display_name, open_input
 from mlimb_cli.formats.tables.columns import RowError, distinct_texts
 from mlimb_cli.formats.tables.csv_cells import CsvFile
+from mlimb_cli.formats.tables.json_reader import JsonFile
 from mlimb_cli.formats.tables.parquet_reader import ParquetTable
 from mlimb_cli.formats.tables.raw import MemoryTable, RawTable
 from mlimb_cli.formats.tables.tag_columns import read_tags
@@ -54,10 +57,12 @@ def _opened(path: str, data: Dataset) -> tuple[RawTable, list[str] | None]:
         return _from_arff(path, data), None
     if format_of(path) == "parquet":
         return ParquetTable(path, labels_only=False), None
-    file, names = CsvFile(path, Reading(), data.label_names), data.label_names
+    if format_of(path) == "jsonl":
+        return JsonFile(path, "utf-8", partial(matches, (*data.conventions.tags, "tags"))), None
+    file, names = CsvFile(open_input(path), Reading(), data.label_names), data.label_names
     looks_like_a_row = file.titles != names and None not in map(truth, file.titles)
     if looks_like_a_row and len(file.titles) == len(names):
-        return CsvFile(path, Reading(header_line=0)), names
+        return CsvFile(open_input(path), Reading(header_line=0)), names
     return file, None
 
 

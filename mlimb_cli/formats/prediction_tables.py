@@ -1,4 +1,4 @@
-"""Predictions as a column of tags, or as Parquet."""
+"""Predictions as a column of tags, as fastText's lines, or as Parquet."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -42,6 +42,15 @@ def tag_chunks(
         yield (head + "".join(lines)).encode()
         head = ""
     yield head.encode()
+
+
+def fasttext_chunks(blocks: Blocks, labels: Sequence[str]) -> Iterator[bytes]:
+    """As `fasttext predict` writes them."""
+    from mlimb_cli.formats.fasttext import label_words
+
+    words = label_words(labels)
+    for _, decisions in blocks:
+        yield "".join(" ".join(own) + "\n" for own in _tags(decisions, words)).encode()
 
 
 def write_parquet(

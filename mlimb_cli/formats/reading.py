@@ -21,6 +21,7 @@ class Reading:
     input_format: str | None = None
     # For tables.
     tags: tuple[str, ...] = ()
+    sheet: str | None = None
     tag_separator: str | None = None
     item: str | None = None
     blank_label: str | None = None

@@ -6,7 +6,7 @@ from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.conventions import Conventions
 from mlimb_cli.errors import InputError, shown
 from mlimb_cli.formats.reading import Reading
-from mlimb_cli.formats.streams import display_name
+from mlimb_cli.formats.streams import display_name, open_input
 from mlimb_cli.formats.tables.columns import RowError
 from mlimb_cli.formats.tables.csv_cells import CsvFile
 from mlimb_cli.formats.tables.typer import Typer
@@ -42,7 +42,7 @@ def _table(file: CsvFile, reading: Reading) -> tuple[list[str], Array]:
 def read_scores(path: str, reading: Reading) -> tuple[list[str], Array]:
     """The methods' names, and their scores as cases by methods."""
     try:
-        file = CsvFile(path, reading)
+        file = CsvFile(open_input(path, reading.encoding), reading)
         with file.locating():
             return _table(file, reading)
     except InputError as error:

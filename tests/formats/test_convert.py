@@ -144,7 +144,7 @@ def test_formats_through_pipes():
 
 
 def test_names_that_promise_another_format():
-    assert ".xlsx files are not" in mlimb("measure", write("t.xlsx", "PK"), status=1).err
+    assert ".zip files are not" in mlimb("measure", write("t.zip", "PK"), status=1).err
     for words in (
         ["convert", "-o", "t.json"],
         ["resample", "-o", "u.xlsx"],

@@ -137,6 +137,35 @@ def test_damaged_libsvm(content):
     survives("t.libsvm", content)
 
 
+@given(
+    damaged(
+        [
+            b'{"x": 1.5, "m": {"v": [0.5, 1]}, "t": ["a"]}\n{"x": null, "t": {"a": 1, "b": 0}}\n',
+            b'[{"x": "p", "t": "a|b"},\n {"x": "q", "t": []}]',
+        ]
+    )
+)
+def test_damaged_json_lines(content):
+    survives("t.jsonl", content, tags="t")
+
+
+@given(damaged([b"__label__a __label__b one two\n\nthree __label__a\n"]))
+def test_damaged_fasttext(content):
+    survives("t.txt", content)
+
+
+@given(
+    damaged(
+        [
+            (CASES.parent / "tables" / "hmc-arff" / "input.arff").read_bytes(),
+            b"@attribute x real\n@attribute c hierarchical root/a,a/b,c/b\n@data\n1,b\n2,a@c\n",
+        ]
+    )
+)
+def test_damaged_clus(content):
+    survives("t.arff", content)
+
+
 @given(damaged([path.read_bytes() for path in sorted(CASES.glob("*/*.xml"))]))
 def test_damaged_xml(content):
     try:

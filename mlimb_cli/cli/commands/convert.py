@@ -19,7 +19,7 @@ _DIALECTS = ("mulan", "meka")
 )
 @click.option(
     "--to",
-    type=click.Choice([*_DIALECTS, *FORMATS]),
+    type=click.Choice([*_DIALECTS, *(name for name, known in FORMATS.items() if known.writer)]),
     metavar="mulan|meka|FORMAT",
     help="The ARFF dialect, or the format where no suffix says it. [default: the input's dialect]",
 )
@@ -44,8 +44,9 @@ def convert(
 ) -> None:
     """Rewrite data in another format or dialect.
 
-    Formats: .arff, .csv, .tsv, .parquet and .libsvm, each also with .gz, .bz2 or .xz. Every cell
-    is parsed and written afresh, and whatever the target cannot hold is named.
+    Formats: .arff, .csv, .tsv, .jsonl, .parquet, .libsvm and .ft (fastText), each also with .gz,
+    .bz2 or .xz. Every cell is parsed and written afresh, and whatever the target cannot hold is
+    named.
 
     \b
     Example:

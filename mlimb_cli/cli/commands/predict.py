@@ -9,8 +9,7 @@ from mlimb_cli.formats import FOREIGN_SUFFIXES
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import STANDARD, Outputs, split_name
 
-_FORMATS = ("csv", "tsv", "json", "arff", "parquet")
-_SUFFIXES = {f".{name}": name for name in _FORMATS} | {".jsonl": "json", ".ndjson": "json"}
+_FORMATS = ("csv", "tsv", "json", "arff", "parquet", "fasttext")
 
 
 @flags.command()
@@ -74,12 +73,14 @@ def predict(
     from mlimb_cli.training.prediction import Prediction
 
     suffix = split_name(output)[1]
-    if suffix not in _SUFFIXES and (format_of(output) or suffix in FOREIGN_SUFFIXES):
+    format = (format_of(output) or format).replace("jsonl", "json")
+    if format not in _FORMATS or suffix in FOREIGN_SUFFIXES:
         raise UsageError(
             f"predictions cannot be written as {suffix}",
             "Use .csv, .tsv, .jsonl, .arff or .parquet.",
         )
-    format = _SUFFIXES.get(suffix, format)
+    if format == "fasttext" and (scores or id_names):
+        raise UsageError("fastText lines hold labels alone, without --scores or --id")
     if layout == "tags" and (scores or format == "arff"):
         raise UsageError("--as tags gives decisions, as CSV, TSV, JSON or Parquet")
     protect(reading, [file, trained], [output])
@@ -97,6 +98,8 @@ def predict(
         with outputs.open(output) as stream:
             if format == "parquet":
                 prediction_tables.write_parquet(stream, blocks, model.labels, scores, tags, ids)
+            elif format == "fasttext":
+                stream.writelines(prediction_tables.fasttext_chunks(blocks, model.labels))
             elif tags:
                 stream.writelines(
                     prediction_tables.tag_chunks(blocks, model.labels, tags, format, ids)

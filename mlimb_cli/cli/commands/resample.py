@@ -26,7 +26,7 @@ from mlimb_cli.recipes.specs import resampling
 @click.option(
     "--marks/--no-marks",
     default=True,
-    help="In CSV and Parquet, add a column that says which rows are new. [default: marks]",
+    help="In a table, add a column that says which rows are new. [default: marks]",
 )
 @flags.seed
 @flags.summary_and_pictures

@@ -18,6 +18,7 @@ _KINDS: dict[str, Kind] = {
     "real": "numeric",
     "integer": "integer",
     "string": "string",
+    "key": "string",  # Clus's identifier.
     "date": "date",
 }
 
@@ -29,6 +30,7 @@ class Header:
     comments: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)  # KEEL's way to name the labels.
     inputs: list[str] = field(default_factory=list)  # And the features that may be used.
+    hierarchies: dict[int, list[str]] = field(default_factory=dict)  # Clus's, by attribute.
     end: int = 0  # The offset of the first byte after the @data line.
 
 
@@ -63,6 +65,9 @@ def _read_line(line: str, header: Header, names: set[str]) -> bool:
         case "@inputs" | "@input":
             header.inputs = list(map(unquote, rest))
         case "@attribute":
+            if len(rest) > 1 and rest[1].lower() == "hierarchical":
+                header.hierarchies[len(names)] = list(map(unquote, rest[2:]))
+                rest = [rest[0], "string"]
             attribute = _attribute(rest)
             if attribute.name in names:
                 raise InputError(

@@ -269,9 +269,16 @@ def _as_csr(rows: Rows) -> Matrix:
 
 
 def read(path: str, reading: Reading) -> Dataset:
-    file = open_input(path, reading.encoding)
+    return read_file(open_input(path, reading.encoding), path, reading)
+
+
+def read_file(file: BinaryIO, path: str, reading: Reading) -> Dataset:
     try:
         header = read_header(file)
+        if header.hierarchies:
+            from mlimb_cli.formats.arff.clus import read_hierarchical
+
+            return read_hierarchical(file, display_name(path), header, reading)
         marks = Marks(header.comments)
         schema, notes = declare(
             path, header.relation, header.attributes, marks, reading, header.outputs, header.inputs

@@ -25,6 +25,12 @@ class _Claim(NamedTuple):
     tree: Tree
 
 
+def matches(patterns: Iterable[str], name: str) -> bool:
+    return any(
+        name == pattern or fnmatchcase(folded(name), folded(pattern)) for pattern in patterns
+    )
+
+
 def matching(patterns: Iterable[str], names: Sequence[str], option: str) -> list[str]:
     """The names that equal a pattern, or else match it as in the shell, or else in any case."""
     known, chosen = set(names), set()

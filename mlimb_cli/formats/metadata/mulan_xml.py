@@ -21,6 +21,7 @@ _ESCAPES = {ord(c): f"&#{ord(c)};" for c in "\t\n\r"} | {
 }
 
 Tree = dict[str, str | None]  # Each label's parent.
+_USING_XML = {".arff", ".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".ft", ".fasttext"}
 
 
 def find_xml(path: str) -> str | None:
@@ -132,7 +133,7 @@ def has_sibling(data_path: str) -> bool:
     """Whether a data file of another format would take its labels from STEM.xml too."""
     stem, suffix, _ = split_name(data_path)
     others = {split_name(other)[:2] for other in glob.glob(glob.escape(stem) + ".*")}
-    return any((stem, other) in others for other in {".csv", ".tsv", ".arff"} - {suffix})
+    return any((stem, other) in others for other in _USING_XML - {suffix})
 
 
 def write_xml(schema: Schema, data_path: str, outputs: Outputs) -> None:

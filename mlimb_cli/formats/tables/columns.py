@@ -35,6 +35,15 @@ def is_text(kind: pa.DataType) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind)
 
 
+def vectors_in(schema: pa.Schema) -> dict[str, pa.DataType]:
+    lists = pa.ListType, pa.LargeListType, pa.FixedSizeListType
+    return {
+        field.name: field.type
+        for field in schema
+        if isinstance(field.type, lists) and pa.types.is_floating(field.type.value_type)
+    }
+
+
 def whole_column(column: pa.ChunkedArray) -> arrow.Column:
     """In one piece. Text gets 64-bit offsets, so that it may exceed 2 GiB."""
     if pa.types.is_string(column.type) or pa.types.is_string_view(column.type):
@@ -44,6 +53,8 @@ def whole_column(column: pa.ChunkedArray) -> arrow.Column:
 
 def distinct_texts(column: arrow.Column) -> tuple[list[str], Array]:
     """The distinct values as text, and each row's position among them, or -1 for a null."""
+    if pa.types.is_null(column.type):
+        return [], np.full(len(column), -1)
     try:
         encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
         texts = encoded.dictionary.cast(pa.large_string()).to_pylist()

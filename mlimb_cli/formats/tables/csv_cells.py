@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -35,10 +36,14 @@ class CsvFile(RawTable):
     delimiter: str
 
     def __init__(
-        self, path: str, reading: Reading, familiar: Collection[str] = (), headerless: bool = False
+        self,
+        file: BinaryIO,
+        reading: Reading,
+        familiar: Collection[str] = (),
+        headerless: bool = False,
     ) -> None:
         self.format = reading.input_format or "csv"
-        self._text = text = CsvText(path, reading.encoding)
+        self._text = text = CsvText(file)
         skip = max(text.preamble_lines, (reading.header_line or 1) - 1)
         choices = reading.delimiter or text.declared_delimiter
         choices = choices or ("\t,;|" if self.format == "tsv" else ",;\t|")

@@ -1,21 +1,27 @@
 """A CSV or TSV file as a data set."""
 
 from dataclasses import replace
+from typing import BinaryIO
 
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.errors import InputError, counted, listed
 from mlimb_cli.formats.metadata.companion import read_companion
+from mlimb_cli.formats.metadata.marks import Marks
 from mlimb_cli.formats.reading import Reading
+from mlimb_cli.formats.streams import open_input
 from mlimb_cli.formats.tables.csv_cells import CsvFile
 from mlimb_cli.formats.tables.table import earlier_conventions, table_dataset
 from mlimb_cli.formats.truth import truth
 
 
 def read(path: str, reading: Reading) -> Dataset:
-    marks = read_companion(path)
+    return read_text(path, open_input(path, reading.encoding), reading, read_companion(path))
+
+
+def read_text(path: str, text: BinaryIO, reading: Reading, marks: Marks) -> Dataset:
     earlier = marks.precedent() or reading.like
     familiar = [attribute.name for attribute in earlier.features] if earlier else []
-    file = CsvFile(path, reading, familiar, earlier_conventions(reading, marks).headerless)
+    file = CsvFile(text, reading, familiar, earlier_conventions(reading, marks).headerless)
     data = table_dataset(path, file, reading, marks)
 
     names = data.label_names

@@ -15,7 +15,7 @@ from mlimb_cli.core import host, limits
 from mlimb_cli.data.spellings import folded
 from mlimb_cli.errors import InputError
 from mlimb_cli.formats import arrow
-from mlimb_cli.formats.streams import open_input, text_lines, undecodable
+from mlimb_cli.formats.streams import text_lines, undecodable
 
 _SAMPLE_RECORDS = 60
 _CHUNK = 1 << 18
@@ -72,8 +72,8 @@ def _unquoted(field: str) -> str:
 class CsvText:
     """A whole file in memory, without its byte order mark."""
 
-    def __init__(self, path: str, encoding: str) -> None:
-        with open_input(path, encoding) as file:
+    def __init__(self, file: BinaryIO) -> None:
+        with file:
             head = file.read(100)
             if b"\0" in head:
                 raise undecodable()

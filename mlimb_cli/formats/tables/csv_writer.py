@@ -63,7 +63,7 @@ def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
     return _spelt(data, delimiter, writing.origins)
 
 
-def _plain(attribute: Attribute) -> Attribute:
+def in_iso_form(attribute: Attribute) -> Attribute:
     """Dates go out in ISO 8601, the one form that every reader takes the same way."""
     if attribute.kind != "date" or attribute.pattern == "yyyy-MM-dd":
         return attribute
@@ -74,7 +74,7 @@ def _plain(attribute: Attribute) -> Attribute:
 def _spelt(data: Dataset, delimiter: str, with_origins: bool) -> Iterator[tuple[int, bytes]]:
     labels = set(data.schema.labels)
     attributes = tuple(
-        label_attribute(attribute.name) if i in labels else _plain(attribute)
+        label_attribute(attribute.name) if i in labels else in_iso_form(attribute)
         for i, attribute in enumerate(data.schema.attributes)
     )
     data = replace(data, schema=replace(data.schema, attributes=attributes))

@@ -31,9 +31,7 @@ def _meaning(text: str, missing: Missing) -> int | None:
 def _cells(name: str, column: arrow.Column, missing: Missing) -> Array:
     if pa.types.is_nested(column.type):
         raise InputError(f"{shown(name)} is no 0/1 column", "If it lists tags, pass --tags NAME.")
-    texts, positions = distinct_texts(
-        column.cast(pa.int8()) if pa.types.is_null(column.type) else column
-    )
+    texts, positions = distinct_texts(column)
     meanings = []
     for at, text in enumerate(texts):
         is_nan = text == "nan" and pa.types.is_floating(column.type)

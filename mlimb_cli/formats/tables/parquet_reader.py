@@ -18,6 +18,7 @@ from mlimb_cli.formats import arrow
 from mlimb_cli.formats.metadata.marks import Marks
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import open_input
+from mlimb_cli.formats.tables.columns import vectors_in
 from mlimb_cli.formats.tables.raw import RawTable
 from mlimb_cli.formats.tables.table import table_dataset
 
@@ -74,6 +75,10 @@ class ParquetTable(RawTable):
         # pandas stores its index last, where --labels -N would count it.
         others = (name for name in names if name not in (*self.row_names, *self.weights))
         self.names = [*self.row_names, *others]
+
+    @property
+    def vectors(self) -> dict[str, pa.DataType]:
+        return vectors_in(self.schema)
 
     def _open(self, path: str) -> None:
         with open_input(path, None) as file:

@@ -95,9 +95,10 @@ def _spelt_tables(data: Dataset, writing: Writing) -> Iterator[pa.Table]:
 
 def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
     source, compression, respelt = data.source, "snappy", True
-    if writing.copy and isinstance(source, TableSource) and isinstance(source.table, ParquetTable):
-        tables = iter([_in_own_layout(data, source, source.table, writing)])
-        compression, respelt = source.table.compression, source.respelt
+    file = source.table.file if isinstance(source, TableSource) else None
+    if writing.copy and isinstance(source, TableSource) and isinstance(file, ParquetTable):
+        tables = iter([_in_own_layout(data, source, file, writing)])
+        compression, respelt = file.compression, source.respelt
     else:
         tables = _spelt_tables(data, writing)
     weights = "weight"

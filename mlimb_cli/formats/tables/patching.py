@@ -56,6 +56,10 @@ class Patcher:
         self.names = [*names, *([] if self._origins is None else [origins.COLUMN])]
 
     def columns(self, span: slice) -> dict[str, pa.ChunkedArray]:
+        return self.patched(span)[0]
+
+    def patched(self, span: slice) -> tuple[dict[str, pa.ChunkedArray], Array, Array]:
+        """Also, for each row, the table's row that it began as, and whether it changed."""
         data, source = self._data, self._source
         rows = np.arange(span.start, span.stop)
         edited = np.zeros(len(rows), bool) if data.edited is None else data.edited[span]
@@ -84,7 +88,7 @@ class Patcher:
             self._patch_features(columns, at, rows[at], sources[at])
         if self._origins is not None:
             columns[origins.COLUMN] = _taken(pa.chunked_array([self._origins]), rows)
-        return columns
+        return source.table.packed(columns), table_rows, edited
 
     def _tag_cells(
         self, tags: list[list[str] | None], columns: dict[str, pa.ChunkedArray]

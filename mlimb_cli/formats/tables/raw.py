@@ -1,7 +1,7 @@
 """A table before anything is decided about it: named pyarrow columns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.formats import arrow
-from mlimb_cli.formats.tables.columns import RowError, whole_column
+from mlimb_cli.formats.tables.columns import RowError, vectors_in, whole_column
 
 
 class RawTable(ABC):
@@ -18,6 +18,20 @@ class RawTable(ABC):
     row_names: Sequence[str] = ()  # The columns that pandas or R wrote to name the rows.
     delimiter: str | None = None  # Only a file whose cells are all text has one.
     headerless = False
+
+    @property
+    def vectors(self) -> Mapping[str, pa.DataType]:
+        """The columns that hold lists of floats."""
+        return {}
+
+    @property
+    def file(self) -> "RawTable":
+        """The table that this is a view of, or itself."""
+        return self
+
+    def packed(self, columns: dict[str, pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
+        """Columns like this table's, as columns like its `file`'s."""
+        return columns
 
     @abstractmethod
     def select(self, names: Sequence[str]) -> pa.Table:
@@ -50,6 +64,10 @@ class MemoryTable(RawTable):
 
     def __init__(self, table: pa.Table) -> None:
         self._table, self.names = table, table.column_names
+
+    @property
+    def vectors(self) -> Mapping[str, pa.DataType]:
+        return vectors_in(self._table.schema)
 
     def select(self, names: Sequence[str]) -> pa.Table:
         return self._table.select(names)

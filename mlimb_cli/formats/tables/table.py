@@ -12,9 +12,9 @@ from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.labels import Labels
 from mlimb_cli.data.provenance import Provenance
 from mlimb_cli.data.schema import Attribute, Schema, label_attribute
-from mlimb_cli.data.spellings import positions
+from mlimb_cli.data.spellings import folded, positions
 from mlimb_cli.errors import InputError, UsageError, listed, shown
-from mlimb_cli.formats.metadata.declarations import declare, matching, with_roles
+from mlimb_cli.formats.metadata.declarations import declare, matches, matching, with_roles
 from mlimb_cli.formats.metadata.marks import Marks
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import STANDARD, display_name, split_name
@@ -26,6 +26,7 @@ from mlimb_cli.formats.tables.origins import origin_column, read_origins
 from mlimb_cli.formats.tables.raw import RawTable
 from mlimb_cli.formats.tables.source import TableSource, merged_conventions
 from mlimb_cli.formats.tables.tag_columns import read_tags
+from mlimb_cli.formats.tables.vectors import with_vectors_spread
 
 
 def earlier_conventions(reading: Reading, marks: Marks) -> Conventions:
@@ -197,9 +198,23 @@ class _Reader:
         )
 
 
+def _no_features(table: RawTable, reading: Reading, marks: Marks) -> list[str]:
+    """The columns of vectors that are labels, ignored, or of no use to the model."""
+    tags = reading.tags or earlier_conventions(reading, marks).tags
+    patterns = (*tags, *reading.label_names, *reading.ignore, *marks.names("ignored"))
+    used = {folded(attribute.name) for attribute in reading.like.features} if reading.like else None
+    return [
+        name
+        for name in table.vectors
+        if matches(patterns, name) or (used is not None and folded(f"{name}[0]") not in used)
+    ]
+
+
 def table_dataset(path: str, table: RawTable, reading: Reading, marks: Marks) -> Dataset:
     limits.check_attributes(len(table.names))
     with table.locating():
+        if table.vectors:
+            table = with_vectors_spread(table, _no_features(table, reading, marks))
         return _Reader(path, table, reading, marks).dataset()
 
 

@@ -57,7 +57,8 @@ def tags_in(value: Any) -> list[str]:
         return [tag for item in value for tag in tags_in(item)]
     if not isinstance(value, dict):
         return [str(value)]
-    if not value.keys() & {"id", *_TAG_KEYS} and all(v in (0, 1, None) for v in value.values()):
+    like_a_record = value and value.keys() <= {"id", *_TAG_KEYS}
+    if not like_a_record and all(v in (0, 1, None) for v in value.values()):
         return [str(tag) for tag, flag in value.items() if flag]
     for key in _TAG_KEYS:
         if key in value:

@@ -1,0 +1,144 @@
+"""JSON Lines, or one JSON array of records, as a table whose cells are typed as in CSV."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mlimb_cli.core import limits
+from mlimb_cli.core.matrices import Array
+from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.errors import InputError, shown
+from mlimb_cli.formats import arrow
+from mlimb_cli.formats.metadata.companion import read_companion
+from mlimb_cli.formats.metadata.declarations import matches
+from mlimb_cli.formats.reading import Reading
+from mlimb_cli.formats.streams import open_input, text_lines
+from mlimb_cli.formats.tables.raw import MemoryTable
+from mlimb_cli.formats.tables.table import earlier_conventions, table_dataset
+
+Path = tuple[str, ...]  # The keys that lead to a value in a record.
+
+_REMEDY = 'Write one record on each line, such as {"text": "...", "tags": ["a", "b"]}.'
+
+
+def _parsed(text: str, line: int) -> Any:
+    try:
+        return json.loads(text.rstrip(), strict=False)
+    except json.JSONDecodeError as error:
+        problem = f"is not valid JSON at column {error.colno:,}: {error.msg}"
+        raise InputError(problem, _REMEDY, line=line + error.lineno - 1) from None
+    except (ValueError, RecursionError):
+        raise InputError("holds a value that is too long or deep", _REMEDY, line=line) from None
+
+
+def _records(path: str, encoding: str) -> Iterator[tuple[int | None, str, Any]]:
+    """Each one's line, text and value. A record in an array has no line of its own."""
+    with open_input(path, encoding) as file, closing(text_lines(file)) as lines:
+        for number, _, line in lines:
+            if line.lstrip().startswith("["):
+                whole = _parsed("".join(chain([line], (rest for _, _, rest in lines))), number)
+                yield from ((None, json.dumps(record), record) for record in whole)
+            elif line.strip():
+                yield number, line.strip(), _parsed(line, number)
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if type(value) in (int, float):
+        return repr(value)
+    return "" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def _as_vectors(values: list[Any]) -> arrow.Column | None:
+    """Lists of numbers, unless all are whole, as tokens and tags are."""
+    if not all(value is None or isinstance(value, list) for value in values):
+        return None
+    numbers = [number for value in values for number in value or ()]
+    kinds = set(map(type, numbers))
+    if float not in kinds or not kinds <= {int, float, type(None)}:
+        return None
+    offsets = np.cumsum([0, *(len(value or ()) for value in values)])
+    cells = arrow.from_numpy(np.array(numbers, float))
+    return pa.LargeListArray.from_arrays(arrow.from_numpy(offsets), cells)
+
+
+def _column(values: list[Any], holds_tags: bool) -> arrow.Column:
+    if not holds_tags and (vectors := _as_vectors(values)) is not None:
+        return vectors
+    # Beside lists, in which [] is no tags, null can only mean that they are unknown.
+    lists = holds_tags and any(isinstance(value, list | dict) for value in values)
+    return arrow.strings(["?" if lists and value is None else cell_text(value) for value in values])
+
+
+class JsonFile(MemoryTable):
+    """A record inside a record gives columns such as `author.age`, unless it `holds_tags`."""
+
+    format = "jsonl"
+    delimiter = ","
+
+    def __init__(self, path: str, encoding: str, holds_tags: Callable[[str], bool]) -> None:
+        self.texts: list[str] = []
+        self._lines: list[int] = []
+        cells: dict[Path, dict[int, Any]] = {}
+        is_whole: dict[Path, bool] = {}
+
+        def enter(record: dict[str, Any], row: int, above: Path) -> None:
+            for key, value in record.items():
+                own = (*above, key)
+                if own not in is_whole:
+                    is_whole[own] = holds_tags(".".join(own)) or len(own) > limits.XML_DEPTH
+                    limits.check_attributes(len(is_whole))
+                if isinstance(value, dict) and not is_whole[own]:
+                    enter(value, row, own)
+                else:
+                    cells.setdefault(own, {})[row] = value
+
+        for line, text, record in _records(path, encoding):
+            if not isinstance(record, dict):
+                raise InputError(f"holds {shown(text)}, which is no record", _REMEDY, line=line)
+            enter(record, len(self.texts), ())
+            self.texts.append(text)
+            self._lines += [] if line is None else [line]
+        # A record that is null in some rows is no column of its own.
+        parents = {own[:end] for own in cells for end in range(1, len(own))}
+        used = [
+            p for p in cells if p not in parents or any(v is not None for v in cells[p].values())
+        ]
+        self.paths = {".".join(own): own for own in used}
+        if not used:
+            raise InputError("is empty", "Check the command that should have written it.")
+        if len(self.paths) < len(used):
+            raise InputError("a key with a dot has the name of a nested key", "Rename one of them.")
+        limits.check_label_cells(len(self.texts), len(used))
+        rows = range(len(self.texts))
+        columns = [
+            _column(list(map(cells[own].get, rows)), holds_tags(name))
+            for name, own in self.paths.items()
+        ]
+        super().__init__(pa.Table.from_arrays(columns, list(self.paths)))
+
+    def lines(self, rows: Array) -> list[int] | None:
+        return (
+            [self._lines[row] for row in rows.tolist()]
+            if len(self._lines) == len(self.texts)
+            else None
+        )
+
+
+def read(path: str, reading: Reading) -> Dataset:
+    marks = read_companion(path)
+    patterns = reading.tags or earlier_conventions(reading, marks).tags
+    named = reading.label_names if len(reading.label_names) == 1 else ()
+
+    def holds_tags(name: str) -> bool:
+        return name in named or matches(patterns, name)
+
+    file = JsonFile(path, reading.encoding, holds_tags)
+    return table_dataset(path, file, replace(reading, decimal=reading.decimal or "."), marks)

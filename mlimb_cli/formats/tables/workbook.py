@@ -1,0 +1,104 @@
+"""One sheet of an Excel or OpenDocument workbook, which is read as the CSV file saved from it."""
+
+import csv
+import datetime
+import io
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.errors import InputError, listed, missing_extra, shown
+from mlimb_cli.formats.metadata.marks import Marks
+from mlimb_cli.formats.reading import Reading
+from mlimb_cli.formats.streams import open_input
+from mlimb_cli.formats.tables.csv_reader import read_text
+
+Rows = list[list[Any]]
+
+
+def _cells(book: Any, name: str) -> Rows:
+    """A cell that is merged downward holds for all its rows."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # OpenDocument.
+        return book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+        for row in rows[top + 1 : bottom + 1] if left == right else ():
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
+
+
+def _chosen_sheet(book: Any, wanted: str | None) -> Rows:
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    sheets = [own for own in book.sheets_metadata if own.typ == SheetTypeEnum.WorkSheet]
+    names = [own.name for own in sheets]
+    if wanted is not None:
+        if wanted not in names:
+            raise InputError(f"has no sheet {shown(wanted)}", f"Its sheets are {listed(names)}.")
+        return _cells(book, wanted)
+    visible = (own.name for own in sheets if own.visible == SheetVisibleEnum.Visible)
+    filled = {name: rows for name in visible if len(rows := _cells(book, name)) > 1}
+    if not filled:
+        raise InputError("has no sheet with a header and rows", "Check the file.")
+    if len(filled) > 1:
+        raise InputError(
+            f"has several sheets with rows: {listed(filled)}", "Name one with --sheet."
+        )
+    return filled.popitem()[1]
+
+
+def _sheet_rows(path: str, wanted: str | None) -> Rows:
+    try:
+        from python_calamine import CalamineError, CalamineWorkbook
+    except ImportError:
+        raise missing_extra("Reading a workbook", "excel") from None
+
+    with open_input(path, None) as file:
+        try:
+            return _chosen_sheet(CalamineWorkbook.from_filelike(file), wanted)
+        except (CalamineError, OSError) as error:
+            raise InputError(
+                f"is not a readable workbook ({error})",
+                "Is the file whole, and without a password?",
+            ) from None
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, datetime.timedelta):
+        cell = 1000 * cell.total_seconds()  # As for Parquet's durations.
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() and abs(cell) < 1e15 else repr(cell)
+    if isinstance(cell, datetime.date | datetime.time):
+        return cell.isoformat()
+    return str(cell).upper() if isinstance(cell, bool) else str(cell)
+
+
+def read(path: str, reading: Reading) -> Dataset:
+    """Rows are written back as CSV. A message gives the sheet's row as its line."""
+    rows, text = _sheet_rows(path, reading.sheet), io.StringIO()
+    cells = [
+        [_text(cell).replace("\r\n", "\n").replace("\r", "\n") for cell in row] for row in rows
+    ]
+    csv.writer(text, lineterminator="\n").writerows(cells)
+    last_lines = np.cumsum([1 + "".join(row).count("\n") for row in cells])
+
+    has_fractions = any(isinstance(c, float) and not c.is_integer() for row in rows for c in row)
+    decimal = "." if has_fractions else reading.decimal
+    reading = replace(reading, input_format="csv", delimiter=",", decimal=decimal)
+    if reading.header_line and 1 < reading.header_line <= len(rows):
+        reading = replace(reading, header_line=int(last_lines[reading.header_line - 2]) + 1)
+    try:
+        return read_text(
+            path, io.BytesIO(text.getvalue().encode(errors="replace")), reading, Marks()
+        )
+    except InputError as error:
+        error.line = error.line and int(np.searchsorted(last_lines, error.line)) + 1
+        raise
