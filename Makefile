@@ -25,6 +25,7 @@ demo: install
 	$(BIN)/mlimb resample $(DEMO)/machines-train.arff -o $(DEMO)/balanced.arff --method ml-ros
 	$(BIN)/mlimb train $(DEMO)/balanced.arff -o $(DEMO)/machines.mlimb
 	$(BIN)/mlimb evaluate $(DEMO)/machines-test.arff --trained $(DEMO)/machines.mlimb
+	$(BIN)/mlimb train sample_data/posts.csv --tags topics -o $(DEMO)/posts.mlimb --threshold f1
 	$(BIN)/mlimb compare sample_data/tickets.arff
 
 test: .venv/installed-dev

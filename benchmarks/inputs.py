@@ -95,6 +95,35 @@ def sparse(target, rows=100_000, features=50_000, labels=30):
     write(target, attributes, names, lines)
 
 
+def prose(target, rows):
+    """Thirty words a row by Zipf's law, so the vocabulary grows as a real one does; 20 tags."""
+    rng = np.random.default_rng(0)
+    spelt = rng.choice(list("etaoinshrdlcumwf"), (500_000, 7)).view("U7").ravel()
+    words = (len(spelt) ** rng.random((rows, 30))).astype(int) - 1
+    y = labelled(rng, rng.standard_normal((len(spelt), 8))[words].sum(axis=1), 20)
+    lines = (
+        f"{' '.join(spelt[own])},{'|'.join(f'tag{j}' for j in np.flatnonzero(tags))}\n"
+        for own, tags in zip(words, y, strict=True)
+    )
+    target.write_text("".join(["text,tags\n", *lines]))
+
+
+def make_text(stem, suffix):
+    table = f"{stem}.csv"
+    if suffix != "csv":
+        make(table)
+    if suffix == "mlimb":
+        subprocess.run(
+            [*MLIMB, "train", table, "--tags", "tags", "-o", f"{stem}.mlimb"], check=True
+        )
+    elif suffix == "joblib":
+        subprocess.run(f"$PEERS fit_pipeline {table} {stem}.joblib", shell=True, check=True)
+    elif stem.startswith("prose-"):
+        prose(Path(table), int(stem.removeprefix("prose-")))
+    else:
+        Path(table).write_bytes(gzip.decompress((DATA / "text" / f"{table}.gz").read_bytes()))
+
+
 def respelt(change):
     def make(target):
         dense(target)
@@ -133,6 +162,8 @@ def make(name):
     stem, _, suffix = name.partition(".")
     if target.exists():
         return
+    if stem.startswith(("goemotions", "cooking", "prose")):
+        return make_text(stem, suffix)
     if suffix != "arff":
         make(f"{stem.removesuffix('-br')}.arff")
     if suffix == "arff.gz":

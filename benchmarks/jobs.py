@@ -124,6 +124,22 @@ def models():
     )
 
 
+def text():
+    train = "mlimb train {} --tags tags -o out/o.mlimb --threshold f1"
+    for stem in ("goemotions", "cooking"):
+        peer = "LibMultiLabel: $PEERS thresholding {}"
+        yield Job("text", "train", f"{stem}-train.csv", train, peer, megabytes=2000)
+        ours = f"mlimb predict {{}} --trained {stem}-train.mlimb -o out/o.csv"
+        peer = f"scikit-learn: $PEERS apply_pipeline {{}} {stem}-train.joblib"
+        for rows in ("test", "train"):
+            yield Job("text", "predict", f"{stem}-{rows}.csv", ours, peer)
+    for file in ("prose-20000.csv", "prose-200000.csv"):
+        yield Job("text", "train", file, train, megabytes=2000)
+        yield Job(
+            "text", "predict", file, "mlimb predict {} --trained prose-20000.mlimb -o out/o.csv"
+        )
+
+
 def size():
     """Each job at two sizes, the second ten times the first."""
     commands = {
@@ -145,4 +161,4 @@ def size():
                 )
 
 
-JOBS = [*files(), *shapes(), *resamplers(), *models(), *size()]
+JOBS = [*files(), *shapes(), *resamplers(), *models(), *text(), *size()]

@@ -1,7 +1,7 @@
 """What a Python user would write without mlimb: `peers.py JOB FILE LABELS [...]`.
 
-LABELS is the number of labels, which come last. Each job imports only what it needs, and uses all
-cores where its library offers that.
+LABELS, unless they are tags, is their number; they come last. Each job imports only what it
+needs, and uses all cores where its library offers that.
 """
 
 import sys
@@ -168,13 +168,62 @@ def boost(x, y, raw):
         LGBMClassifier(verbose=-1).fit(x[:fitted], column[:fitted]).predict_proba(x[fitted:])
 
 
+def texts_of(path):
+    import pandas as pd
+
+    frame = pd.read_csv(path, keep_default_na=False)
+    return frame["text"], frame["tags"].str.split("|")
+
+
+def thresholding(path):
+    """LibMultiLabel's own way, on its default features."""
+    from unittest import mock
+
+    from libmultilabel import linear
+
+    texts, tags = texts_of(path)
+    data = {"train": {"x": texts.tolist(), "y": tags.tolist()}, "data_format": "txt"}
+    prepared = linear.Preprocessor().fit_transform(data)["train"]
+    plain_sum = np.sum
+
+    def mended_sum(a, *axis, **rest):  # 0.10.0 sums a sparse matrix over a third axis.
+        return plain_sum(a, 0).A1 if axis == (2,) else plain_sum(a, *axis, **rest)
+
+    with mock.patch.object(np, "sum", mended_sum):
+        linear.train_thresholding(prepared["y"], prepared["x"], verbose=False)
+
+
+def fit_pipeline(path, output):
+    import joblib
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import RidgeClassifier
+    from sklearn.pipeline import make_pipeline, make_union
+    from sklearn.preprocessing import MultiLabelBinarizer
+
+    texts, tags = texts_of(path)
+    common = {"min_df": 2, "sublinear_tf": True, "dtype": np.float32}
+    terms = make_union(
+        TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|\S", **common),
+        TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), **common),
+    )
+    pipeline = make_pipeline(terms, RidgeClassifier(max_iter=10))  # Only predicting is timed.
+    joblib.dump(pipeline.fit(texts, MultiLabelBinarizer().fit_transform(tags)), output)
+
+
+def apply_pipeline(path, model):
+    import joblib
+
+    predicted = joblib.load(model).predict(texts_of(path)[0])
+    np.savez("out/o", predicted.astype(bool))
+
+
 def table(path, labels, output=None):
     import pandas as pd
 
     frame = (
         pd.read_parquet(path) if path.endswith("parquet") else pd.read_csv(path, engine="pyarrow")
     )
-    print(frame.iloc[:, -labels:].value_counts())
+    print(frame.iloc[:, -int(labels) :].value_counts())
     if output:
         frame.to_parquet(output) if output.endswith("parquet") else frame.to_csv(
             output, index=False
@@ -182,8 +231,8 @@ def table(path, labels, output=None):
 
 
 if __name__ == "__main__":
-    job, path, labels, *rest = sys.argv[1:]
-    if job == "table":
-        table(path, int(labels), *rest)
+    job, path, *rest = sys.argv[1:]
+    if path.endswith(".arff"):
+        globals()[job](*load(path, int(rest[0])), *rest[1:])
     else:
-        globals()[job](*load(path, int(labels)), *rest)
+        globals()[job](path, *rest)

@@ -59,9 +59,10 @@ def timed(command, patience=3600):
 
 def measured(job):
     """The job's table row, and whether it met its targets."""
-    for name in (job.file, *re.findall(r"--trained (\S+)", job.ours)):
+    models = re.findall(r" ([\w-]+\.(?:mlimb|joblib))", f"{job.ours} {job.peer}")
+    for name in (job.file, *models):
         make = [sys.executable, HERE / "inputs.py", DATA, name]
-        subprocess.run(make, cwd=WORK, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(make, cwd=WORK, env=ENVIRONMENT, check=True, stdout=subprocess.DEVNULL)
     os.sync()
     peer_name, _, peer = job.peer.partition(": ")
     ours, theirs = [], []

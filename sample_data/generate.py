@@ -1,5 +1,6 @@
 """Write the synthetic sample data: `python sample_data/generate.py [FOLDER]`."""
 
+import csv
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -74,7 +75,52 @@ def tickets(rows: int = 800, words: int = 200) -> Dataset:
     )
 
 
+def posts(rows: int = 600) -> list[list[str]]:
+    """A gardening forum's posts, put together from phrases. A topic is not always spoken of."""
+    rng = np.random.default_rng(3)
+    topics = {
+        "watering": (0.40, "the soil dries out,how often should I water,soggy roots,it is wilting"),
+        "pests": (0.28, "aphids on the buds,slugs come at night,holes in the leaves,tiny beetles"),
+        "pruning": (0.17, "when to cut it back,a dead branch,too tall and leggy,blunt shears"),
+        "compost": (0.10, "the heap smells,kitchen scraps,well-rotted manure,too much mulch"),
+        "frost": (0.06, "a cold night is forecast,frozen shoots,fleece for winter,ice on the pots"),
+        "seeds": (0.03, "nothing has germinated,when to sow,seedlings keel over,last year's seed"),
+    }
+    plants = [
+        "rose",
+        "tomato",
+        "apple tree",
+        "basil",
+        "fern",
+        "dahlia",
+        "fig",
+        "lavender",
+        "bean",
+        "hedge",
+    ]
+    openings = ["Help with my", "A question about my", "Worried about the", "New to this: my"]
+    asides = [
+        "any advice",
+        "first year here",
+        "it faces south",
+        "photo below",
+        "thanks all",
+        "in a pot",
+    ]
+    table = [["post_id", "text", "topics"]]
+    for number in range(1, rows + 1):
+        own = [name for name, (share, _) in topics.items() if rng.random() < share]
+        spoken = [name for name in topics if rng.random() < (0.9 if name in own else 0.03)]
+        phrases = [rng.choice(topics[name][1].split(",")) for name in spoken]
+        phrases = rng.permutation([*phrases, *rng.choice(asides, 2, replace=False)])
+        text = f"{rng.choice(openings)} {rng.choice(plants)}: {', '.join(phrases)}."
+        table.append([f"p{number:04}", text, "|".join(own)])
+    return table
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent
     save(machines(), folder / "machines.arff", to="mulan")
     save(tickets(), folder / "tickets.arff", to="meka")
+    with open(folder / "posts.csv", "w", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(posts())

@@ -6,7 +6,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 git clone --quiet "$root" clone
-cp clone/sample_data/machines.* .
+cp clone/sample_data/{machines.*,posts.csv} .
 
 fresh() {
   rm -rf env parts
@@ -27,6 +27,13 @@ main_job() {
   else
     grep -F '".[plot]"' <($mlimb measure machines.arff --plot plot.png 2>&1)
   fi
+  $mlimb train posts.csv --tags topics -o posts.mlimb --threshold f1
+  $mlimb predict posts.csv --trained posts.mlimb --as tags
+  local embedding='".[embed]"' workbook='".[excel]"'
+  [[ $extras == *embed* ]] && embedding='is no folder'
+  [[ $extras == *excel* ]] && workbook='is not a readable workbook'
+  grep -F "$embedding" <($mlimb train posts.csv --tags topics -o m --embed absent 2>&1)
+  grep -F "$workbook" <($mlimb measure posts.csv --input-format xlsx 2>&1)
   local expected='".[dask]"'
   [[ $extras == *dask* ]] && expected='no Dask scheduler answers'
   grep -F "$expected" <($mlimb compare machines.arff --scheduler tcp://127.0.0.1:1 2>&1)
@@ -34,7 +41,7 @@ main_job() {
 
 fresh --upgrade pip
 env/bin/python -m pip wheel --quiet --no-deps ./clone -w wheels
-for extras in "" "[plot]" "[dask]"; do
+for extras in "" "[plot]" "[dask]" "[embed,excel]"; do
   fresh "$(echo wheels/*.whl)$extras"
   main_job "$extras"
   echo "ok: wheel$extras"
@@ -46,7 +53,7 @@ for extras in "" "[plot,dask]"; do
 done
 
 sed -nE '/^dependencies/,/^dev =/p' clone/pyproject.toml | grep -oE '[a-z0-9-]+>=[0-9.]+' | sed 's/>=/==/' >lowest.txt
-fresh --constraint lowest.txt --editable "./clone[dev,plot,dask]"
+fresh --constraint lowest.txt --editable "./clone[dev,plot,dask,embed,excel]"
 env/bin/python -m compileall -q clone/mlimb_cli
 (cd clone && ../env/bin/python -m pytest -q -n auto)
 echo "ok: lowest versions:" $(cat lowest.txt)

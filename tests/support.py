@@ -28,6 +28,7 @@ CASES = ROOT / "tests" / "cases" / "arff"
 FORMAT_1 = ROOT / "tests" / "stored" / "format1"
 MACHINES = ROOT / "sample_data" / "machines.arff"
 TICKETS = ROOT / "sample_data" / "tickets.arff"
+POSTS = ROOT / "sample_data" / "posts.csv"
 REAL = Path(os.environ.get("MLIMB_DATA", ROOT.parent / "shared" / "data"))
 PUBLISHED = REAL.parent / "published"
 WEKA_JAR = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))

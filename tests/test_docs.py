@@ -91,6 +91,6 @@ def test_links(page):
 
 def test_the_sample_data_is_what_its_generator_writes():
     run(sys.executable, ROOT / "sample_data" / "generate.py", ".")
-    assert sorted(os.listdir()) == ["machines.arff", "machines.xml", "tickets.arff"]
+    assert sorted(os.listdir()) == ["machines.arff", "machines.xml", "posts.csv", "tickets.arff"]
     for name in os.listdir():
         assert Path(name).read_bytes() == (ROOT / "sample_data" / name).read_bytes()

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ENVIRONMENT, FORMAT_1, MACHINES, ROOT, mlimb
+from support import ENVIRONMENT, FORMAT_1, MACHINES, POSTS, ROOT, mlimb
 
 import mlimb_cli
 
@@ -58,11 +58,19 @@ def test_imports_come_in_tiers(words, allowed):
     assert WATCHED & set(done.stderr.split()) <= allowed
 
 
+def test_a_model_of_text_predicts_without_scikit_learn():
+    mlimb("train", POSTS, "--tags", "topics", "-o", "m.mlimb")
+    done = run_after("sys.modules['sklearn'] = None", "predict", POSTS, "--trained", "m.mlimb")
+    assert (done.returncode, len(done.stdout.splitlines())) == (0, 601)
+
+
 @pytest.mark.parametrize(
     ("module", "words", "extra"),
     [
         ("matplotlib", ["measure", MACHINES, "--plot", "p.png"], "plot"),
         ("jinja2", ["measure", MACHINES, "--report", "r.html"], "plot"),
+        ("onnxruntime", ["train", POSTS, "--tags", "topics", "-o", "m", "--embed", "a/b"], "embed"),
+        ("python_calamine", ["measure", "book.xlsx"], "excel"),
         ("distributed", ["compare", MACHINES, "--scheduler", "tcp://127.0.0.1:1"], "dask"),
     ],
 )

@@ -6,12 +6,14 @@ Only a name that the user typed is ever downloaded, never one from a model file.
 import os
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from mlimb_cli.core import progress
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.core.storable import Storable, require
 from mlimb_cli.data.dataset import Dataset
@@ -29,9 +31,11 @@ def require_the_extra() -> None:
 
 def _downloaded(name: str, revision: str | None) -> Path:
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=list(FILES)))
+        with nullcontext() if progress.listener else disable_progress_bars():
+            return Path(snapshot_download(name, revision=revision, allow_patterns=list(FILES)))
     except Exception as error:  # Its errors are those of whichever HTTP library it has.
         raise MlimbError(
             f"{shown(name)} could not be fetched from Hugging Face ({type(error).__name__})",

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlimb_cli.core.hashing import GOLDEN, scrambled
-from mlimb_cli.core.matrices import Array, Matrix, csr, factorize, ranges, run_starts
+from mlimb_cli.core.matrices import Array, Matrix, csr, ranges, run_starts
 
 _BLOCK_LETTERS = 1 << 19
 _SPACE, _LETTER, _SIGN = range(3)  # A sign is a word by itself.
@@ -26,7 +26,7 @@ class Terms(NamedTuple):
 
     @classmethod
     def of(cls, owners: Array, keys: Array, size: int) -> "Terms":
-        distinct, at = factorize(keys.view(np.int64))
+        distinct, at = np.unique(keys.view(np.int64), return_inverse=True)
         cells = np.ones(len(at), np.float32), (owners.astype(np.int32), at.astype(np.int32))
         return cls(distinct, csr(cells, (size, len(distinct))))
 

@@ -15,7 +15,6 @@ from mlimb_cli.core.matrices import (
     Array,
     Matrix,
     csr,
-    factorize,
     mapped,
     stack,
     with_unit_rows,
@@ -58,7 +57,9 @@ class Lexicon(Storable):
         return len(self.keys)
 
     def has(self, keys: Array) -> Array:
-        return np.searchsorted(self.keys, keys, "right") > np.searchsorted(self.keys, keys)
+        if not len(self.keys):
+            return np.zeros(len(keys), bool)
+        return self.keys.take(np.searchsorted(self.keys, keys), mode="clip") == keys
 
     def weights(self, terms: Terms) -> Matrix:
         """TF-IDF, in this lexicon's columns."""
@@ -117,7 +118,7 @@ def _gram_sizes(is_prose: bool) -> range:
 
 def _totals(parts: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
     """The distinct keys of some (keys, numbers), and the sum of the numbers of each."""
-    keys, at = factorize(np.concatenate([own for own, _ in parts]))
+    keys, at = np.unique(np.concatenate([own for own, _ in parts]), return_inverse=True)
     return keys, np.bincount(at, np.concatenate([numbers for _, numbers in parts]), len(keys))
 
 

@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from mlimb_cli.core import parallel
-from mlimb_cli.core.matrices import Array, Matrix, stack
+from mlimb_cli.core.matrices import Array, Matrix, spans, stack
 from mlimb_cli.data.alignment import Alignment
 from mlimb_cli.data.dataset import Dataset, MemorySource
 from mlimb_cli.data.labels import Labels
@@ -16,6 +17,14 @@ from mlimb_cli.training.familiarity import Tally
 from mlimb_cli.training.model import Model
 
 _KEPT_ROWS = 3000
+_TEXT_ROWS = 2000  # In a block. A text takes far more room than its cell of the features.
+
+
+class _Block(NamedTuple):
+    span: slice
+    x: Matrix
+    texts: list[Array]
+    embedded: Array | None
 
 
 class Prediction:
@@ -33,12 +42,21 @@ class Prediction:
         if model.encoder:
             model.encoder.open()
 
-    def _blocks(self) -> Iterator[tuple[slice, Matrix]]:
-        for span, x in self._alignment.blocks():
-            self._last.append(x[-_KEPT_ROWS:])
-            while sum(own.shape[0] for own in self._last) - self._last[0].shape[0] >= _KEPT_ROWS:
-                self._last.popleft()
-            yield span, x
+    def _blocks(self) -> Iterator[_Block]:
+        for whole, all_x in self._alignment.blocks():
+            self._keep(all_x)
+            most = _TEXT_ROWS if self._model.texts else all_x.shape[0]
+            for part in spans(all_x.shape[0], 1, most):
+                span = slice(whole.start + part.start, whole.start + part.stop)
+                texts = [column[span] for column in self._alignment.texts]
+                encoder = self._model.encoder  # It runs here, where it can show its progress.
+                x = all_x if most >= all_x.shape[0] else all_x[part]
+                yield _Block(span, x, texts, encoder(texts) if encoder else None)
+
+    def _keep(self, x: Matrix) -> None:
+        self._last.append(x[-_KEPT_ROWS:])
+        while sum(own.shape[0] for own in self._last) - self._last[0].shape[0] >= _KEPT_ROWS:
+            self._last.popleft()
 
     def last_rows(self) -> Dataset:
         """The features of the last few thousand rows, without reading them again."""
@@ -46,11 +64,10 @@ class Prediction:
         labels = Labels.from_cells(np.zeros((x.shape[0], 0)))
         return Dataset("", Schema("", self._model.features, ()), labels, MemorySource(x))
 
-    def _predict(self, block: tuple[slice, Matrix]) -> tuple[slice, Array, Array, Tally | None]:
-        (span, x), memory = block, self._model.training_rows
-        texts = [column[span] for column in self._alignment.texts]
+    def _predict(self, block: _Block) -> tuple[slice, Array, Array, Tally | None]:
+        (span, x, texts, embedded), memory = block, self._model.training_rows
         tally = memory.tally(with_text_keys(x, texts), self._count_seen) if memory else None
-        return span, *self._model.predict(x, texts), tally
+        return span, *self._model.predict(x, texts, embedded), tally
 
     def __iter__(self) -> Iterator[tuple[slice, Array, Array]]:
         blocks = parallel.imap(self._predict, self._blocks(), most=4, ahead=1)
