@@ -146,7 +146,7 @@ def test_formats_through_pipes():
 def test_names_that_promise_another_format():
     assert ".zip files are not" in mlimb("measure", write("t.zip", "PK"), status=1).err
     for words in (
-        ["convert", "-o", "t.json"],
+        ["convert", "-o", "t.feather"],
         ["resample", "-o", "u.xlsx"],
         ["train", "-o", "t.csv"],
     ):
