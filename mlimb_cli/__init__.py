@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mlimb_cli.api.predictor import *  # noqa: F403
     from mlimb_cli.api.resamplers import *  # noqa: F403
     from mlimb_cli.api.selection import *  # noqa: F403
+    from mlimb_cli.api.studies import *  # noqa: F403
 
 _MODULES = {
     "loading": "load save",
@@ -23,7 +24,8 @@ _MODULES = {
     "predictor": "Predictor load_model",
     "resamplers": "LPROS LPRUS MLROS MLRUS MLSMOTE MLSOL MLTL MLUL MLeNN REMEDIAL Resampler",
     "classifiers": "BinaryRelevance CLR Classifier ClassifierChain DMBRC HOMER IBLR "
-    "LabelPowerset MLkNN RAkEL",
+    "COCOA ECC ECCRU3 LabelPowerset MLkNN RAkEL",
+    "studies": "compare get",
     "selection": "IterativeStratifiedKFold psi_scorer",
 }
 _HOME = {name: module for module, names in _MODULES.items() for name in names.split()}

@@ -77,6 +77,13 @@ def missing_extra(feature: str, extra: str) -> MlimbError:
     )
 
 
+def cannot_store() -> UsageError:
+    return UsageError(
+        "a model file holds only arrays and runs no code, so it cannot store an outside classifier",
+        "Use it in `mlimb compare` or `evaluate --cv`, and fit it in Python to keep it.",
+    )
+
+
 def shown(text: str, width: int = 60) -> str:
     """Quote users' text for a message, cut to a readable length."""
     return f"'{text}'" if len(text) <= width else f"'{text[: width - 3]}...'"

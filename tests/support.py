@@ -141,7 +141,7 @@ def cross_validated(data, spec, **splitting):
     from mlimb_cli.evaluation.crossval import cross_validate
     from mlimb_cli.evaluation.folds import Divider, Splitting
 
-    return cross_validate(Divider(data, Splitting(**splitting)), recipe(spec)).metrics
+    return cross_validate(Divider(data, Splitting(**splitting)), recipe(spec))[0].metrics
 
 
 def real(name):

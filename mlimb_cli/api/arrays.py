@@ -13,10 +13,9 @@ from mlimb_cli.api.frames import column_names, is_frame, is_pandas
 from mlimb_cli.core import limits
 from mlimb_cli.core.matrices import Array, Matrix, csr, is_sparse
 from mlimb_cli.data.dataset import Dataset, MemorySource
-from mlimb_cli.data.identifiers import without_identifiers
 from mlimb_cli.data.labels import UNKNOWN, Labels
-from mlimb_cli.data.prose import with_prose_found
 from mlimb_cli.data.schema import Attribute, Schema, label_attribute
+from mlimb_cli.data.screening import screened
 from mlimb_cli.errors import InputError
 
 
@@ -183,7 +182,7 @@ def as_dataset(
         weights=checked_weights(weights, len(data)),
     )
     if is_frame(X) and names_of(X):  # Without names, a model must take every column.
-        data = without_identifiers(with_prose_found(data))
+        data = screened(data)
     if data.provenance.added is None:
         data = replace(data, provenance=recall.recalled(data))
     return data

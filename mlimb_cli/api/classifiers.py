@@ -17,6 +17,7 @@ from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.groups import with_groups
 from mlimb_cli.errors import InputError
+from mlimb_cli.evaluation.engine import tuned
 from mlimb_cli.features.encoder import with_embedding
 from mlimb_cli.recipes.specs import recipe
 from mlimb_cli.training.description import floor_notes
@@ -25,7 +26,10 @@ from mlimb_cli.training.overview import training_summary
 
 __all__ = [
     "CLR",
+    "COCOA",
     "DMBRC",
+    "ECC",
+    "ECCRU3",
     "HOMER",
     "IBLR",
     "BinaryRelevance",
@@ -92,7 +96,8 @@ class _Classifier(ClassifierMixin, Estimator):
         with parallel.limit(self.n_jobs):
             if self.embed is not None:
                 data = with_embedding(data, os.fspath(self.embed))
-            trained = train(data, chosen, seed_of(self.random_state))
+            seed = seed_of(self.random_state)
+            trained = train(data, tuned(data, chosen, seed), seed)
         for note in (
             *(data.notes if is_frame(X) else ()),
             *trained.notes,
@@ -267,6 +272,45 @@ class ClassifierChain(_Classifier):
     >>> X = [[0], [1], [2], [3], [7], [8], [9], [10]]
     >>> Y = [[1, 0]] * 4 + [[0, 1]] * 4
     >>> ClassifierChain().fit(X, Y).predict([[1.5], [8.5]]).tolist()
+    [[1, 0], [0, 1]]
+    """
+
+
+@runs("cocoa")
+class COCOA(_Classifier):
+    """Undersampled models that couple each label with others (Zhang, Li and Liu 2015).
+
+    Examples
+    --------
+    >>> X = [[0], [1], [2], [3], [7], [8], [9], [10]]
+    >>> Y = [[1, 0]] * 4 + [[0, 1]] * 4
+    >>> COCOA().fit(X, Y).predict([[0.5], [9.5]]).tolist()
+    [[1, 0], [0, 1]]
+    """
+
+
+@runs("ecc")
+class ECC(_Classifier):
+    """The mean of chains in random orders, each on a bootstrap sample (Read et al. 2011).
+
+    Examples
+    --------
+    >>> X = [[0], [1], [2], [3], [7], [8], [9], [10]]
+    >>> Y = [[1, 0]] * 4 + [[0, 1]] * 4
+    >>> ECC().fit(X, Y).predict([[0.5], [9.5]]).tolist()
+    [[1, 0], [0, 1]]
+    """
+
+
+@runs("eccru3")
+class ECCRU3(_Classifier):
+    """Chains with undersampled links, and more links for rare labels (Liu and Tsoumakas 2018).
+
+    Examples
+    --------
+    >>> X = [[0], [1], [2], [3], [7], [8], [9], [10]]
+    >>> Y = [[1, 0]] * 4 + [[0, 1]] * 4
+    >>> ECCRU3().fit(X, Y).predict([[0.5], [9.5]]).tolist()
     [[1, 0], [0, 1]]
     """
 

@@ -15,10 +15,16 @@ TEXT = "text"  # The name of the column that a list of texts becomes.
 
 
 def is_list_of_texts(x: Any) -> bool:
-    """Or an array or a series of them."""
-    if not isinstance(x, list | tuple) and len(getattr(x, "shape", ())) != 1:
+    """Or an array or a series of them. All may be missing."""
+    if hasattr(x, "tocsr") or not (
+        isinstance(x, list | tuple) or len(getattr(x, "shape", ())) == 1
+    ):
         return False
-    return not hasattr(x, "tocsr") and any(isinstance(cell, str) for cell in x)
+    if any(isinstance(cell, str) for cell in x):
+        return True
+    return len(x) > 0 and all(
+        cell is None or (isinstance(cell, float) and cell != cell) for cell in x
+    )
 
 
 def is_pandas(x: Any) -> bool:

@@ -19,6 +19,7 @@ from mlimb_cli.data.alignment import has_open_labels, joint_labels
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.labels import UNKNOWN
 from mlimb_cli.errors import InputError, MlimbError, UsageError
+from mlimb_cli.evaluation.metric_keys import EMPTY_LABELS
 from mlimb_cli.measures import summary
 
 if TYPE_CHECKING:
@@ -95,7 +96,9 @@ def stratified_split(
     return [np.flatnonzero(part == k) for k in range(len(shares))]
 
 
-def evaluate(Y: Any, predictions: Any, scores: Any = None) -> "Evaluation":
+def evaluate(
+    Y: Any, predictions: Any, scores: Any = None, *, empty_labels: str = "skip"
+) -> "Evaluation":
     """The `metrics` and `per_label` of `mlimb evaluate`.
 
     Parameters
@@ -103,6 +106,7 @@ def evaluate(Y: Any, predictions: Any, scores: Any = None) -> "Evaluation":
     Y : The truth: a Dataset or a label matrix. Unknown cells are not scored.
     predictions : 0 or 1 for each row and label. A data frame is matched by its columns' names.
     scores : Likewise, higher for positive. Without them, the ranking metrics are NaN.
+    empty_labels : "skip", "zero" or "one", as the command's option.
 
     Examples
     --------
@@ -111,6 +115,8 @@ def evaluate(Y: Any, predictions: Any, scores: Any = None) -> "Evaluation":
     """
     from mlimb_cli.evaluation import metrics
 
+    if empty_labels not in EMPTY_LABELS:
+        raise UsageError(f"empty_labels must be one of {', '.join(EMPTY_LABELS)}")
     names, y, decisions, columns = _compared(Y, predictions)
     if scores is not None:
         values = np.asarray(label_array(scores), float)
@@ -120,7 +126,7 @@ def evaluate(Y: Any, predictions: Any, scores: Any = None) -> "Evaluation":
             columns = _label_places(labelled(Y), scores)[2]
         scores = np.zeros(y.shape)
         scores[:, columns] = values
-    return metrics.evaluate(y, decisions, scores, names)
+    return metrics.evaluate(y, decisions, scores, names, empty_labels)
 
 
 def _label_places(data: Dataset, table: Any) -> tuple[list[str], Array, Array]:

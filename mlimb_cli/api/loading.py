@@ -83,8 +83,6 @@ def _check_choices(reading: Reading) -> None:
 
 
 def _precedent(like: Any) -> Precedent:
-    if isinstance(like, Dataset):
-        return Precedent(like.schema.learnt_attributes, like.schema.label_names, like.conventions)
     if not hasattr(model := getattr(like, "model_", like), "precedent"):
         raise UsageError("like must be a Dataset, a fitted classifier or the result of load_model")
     return model.precedent

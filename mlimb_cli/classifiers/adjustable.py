@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mlimb_cli.classifiers.fitted import FittedClassifier
+from mlimb_cli.core.hashing import rough_fingerprints
 from mlimb_cli.core.matrices import Array, Matrix
 from mlimb_cli.core.storable import require
 from mlimb_cli.decisions.curves import Curves, curves_of
@@ -49,6 +50,14 @@ class Adjustable(FittedClassifier):
 
 def fit_adjustable(task: Task, learner: Learner, aims: Aims, is_dmbrc: bool = False) -> Adjustable:
     validated, holdout = learner.validate(task), task.holdout
-    groups = holdout.group[holdout.unit]
-    curves = curves_of(validated.by_row(task), holdout.y, task.weights, groups)
+    parts = [(validated.by_row(task), holdout.y, task.weights, holdout.group[holdout.unit])]
+    for gone in task.deleted():
+        new = np.flatnonzero(~np.isin(rough_fingerprints(gone.z), rough_fingerprints(task.z)))
+        if len(new):
+            groups = parts[-1][-1].max() + 1 + np.arange(len(new))
+            weights = gone.weights[new] * task.weights.mean() / gone.weights.mean()
+            parts.append((validated.scorer.scores(gone.z[new]), gone.y[new], weights, groups))
+    curves = curves_of(
+        *(np.concatenate(own) if len(own) > 1 else own[0] for own in zip(*parts, strict=True))
+    )
     return Adjustable(validated.scorer, curves, aims, cuts_for(curves, aims), is_dmbrc)

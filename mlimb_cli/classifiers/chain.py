@@ -13,7 +13,7 @@ from mlimb_cli.learners.scorers import Scorer
 from mlimb_cli.learners.task import Task
 
 
-def _extended(z: Matrix, earlier: Array) -> Matrix:
+def extended(z: Matrix, earlier: Array) -> Matrix:
     return stack([z, earlier.astype(float)], axis=1)
 
 
@@ -30,12 +30,12 @@ class Chain(FittedClassifier):
     def predict(self, z: Matrix) -> tuple[Array, Array]:
         scores = np.zeros((z.shape[0], len(self.links)))
         for j, link in enumerate(self.links):
-            scores[:, j] = link.scores(_extended(z, scores[:, :j] > 0.5))[:, 0]
+            scores[:, j] = link.scores(extended(z, scores[:, :j] > 0.5))[:, 0]
         return scores > 0.5, scores
 
 
 def fit(task: Task, **options: Any) -> Chain:
     """Each link learns from the true earlier labels, and is later given the predicted ones."""
     visible = task.z.shape[1] + np.arange(task.y.shape[1])
-    with_labels = replace(task, z=_extended(task.z, task.y == 1))
+    with_labels = replace(task, z=extended(task.z, task.y == 1))
     return Chain(tuple(make_learner(**options).fit_nested(with_labels, visible)))

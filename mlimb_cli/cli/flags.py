@@ -12,6 +12,7 @@ from mlimb_cli.cli.output import FORMATS as SUMMARY_FORMATS
 from mlimb_cli.cli.output import Output
 from mlimb_cli.core import parallel, progress
 from mlimb_cli.errors import UsageError
+from mlimb_cli.evaluation.metric_keys import EMPTY_LABELS, RANKING_KEYS
 from mlimb_cli.formats import FORMATS
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import is_text_encoding
@@ -257,12 +258,20 @@ training_options = _group(
         ),
         *_method_flags("Model options", MODELS, METHODS),
         Flag(
+            "--metric",
+            section="Model options",
+            type=click.Choice(RANKING_KEYS),
+            metavar="KEY",
+            help="What chooses among values, as in --strength '0.1|1|10'. [default: macro_f1]",
+        ),
+        Flag(
             "--resample",
             section="Resampler options",
             metavar="METHOD",
             help=f"Resample the training rows first: {', '.join(RESAMPLERS)}. Join several with +.",
         ),
         *_method_flags("Resampler options", RESAMPLERS, METHODS, but=["neighbors"]),
+        Flag("--ensemble", section="Resampler options", metavar="N", help=OPTIONS["ensemble"].help),
     ],
 )
 
@@ -307,6 +316,13 @@ require = click.option(
     multiple=True,
     metavar="CONDITION",
     help="Exit with status 3 unless it holds. Repeatable.",
+)
+empty_labels = click.option(
+    "--empty-labels",
+    type=click.Choice(EMPTY_LABELS),
+    default="skip",
+    help="In macro averages, a label that no row has: left out, 0 as in scikit-learn, or 1 unless "
+    "it was predicted, as in Mulan. [default: skip]",
 )
 folds = click.option(
     "--folds",

@@ -16,6 +16,7 @@ from mlimb_cli.cli.render.text import printable
 from mlimb_cli.errors import MlimbError, OutputError
 
 COMMANDS = (
+    "get",
     "measure",
     "check",
     "convert",
@@ -52,8 +53,9 @@ class _LazyGroup(click.Group):
 def cli() -> None:
     """Measure, resample, train on and evaluate imbalanced multi-label data.
 
-    Reads Mulan and MEKA ARFF, CSV, Parquet and LibSVM. A file name of - is standard input or
-    output. Exit status: 0 success, 1 bad input, 2 bad usage, 3 a --require not met.
+    Reads ARFF, CSV, Parquet, JSON Lines, LibSVM, fastText lines and Excel workbooks. A file name of
+    - is standard input or output. Exit status: 0 success, 1 bad input, 2 bad usage, 3 a --require
+    not met.
 
     \b
     Example:

@@ -2,8 +2,10 @@
 
 import csv
 import os
+import sys
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack, redirect_stdout, suppress
 from functools import cache
 from typing import Any
 
@@ -57,7 +59,20 @@ def _raise_field_limit() -> Undo:
     return lambda: csv.field_size_limit(before)
 
 
+def _divert_stdout() -> Undo:
+    stack = ExitStack()
+    with suppress(OSError, ValueError, AttributeError):  # Either stream may be closed.
+        sys.stdout.flush()
+        original = os.dup(1)
+        stack.callback(os.close, original)
+        stack.callback(os.dup2, original, 1)
+        os.dup2(2, 1)  # For compiled code.
+    stack.enter_context(redirect_stdout(sys.stderr))
+    return stack.close
+
+
 # BLAS's threads spin while they wait, which is ruinous on the busy cores of `make -j`, and their
 # number would change the last bits of a result.
 serial_blas = Borrowed(_limit_blas)
 long_csv_fields = Borrowed(_raise_field_limit)
+stdout_on_stderr = Borrowed(_divert_stdout)  # What foreign code prints must not spoil our output.

@@ -38,6 +38,18 @@ def stored_like(x: Matrix, model: Matrix) -> Matrix:
     return csr(x) if is_sparse(model) else dense(x)
 
 
+def for_foreign_code(x: Matrix, takes_sparse: bool = False) -> Matrix:
+    """A copy that is a NumPy array if that fits, and otherwise SciPy's older kind of matrix."""
+    if not is_sparse(x):
+        return np.array(x, float)
+    if not takes_sparse and x.shape[0] * x.shape[1] <= 16 * BLOCK_CELLS:
+        return x.astype(float).toarray()
+    from scipy.sparse import csr_matrix
+
+    places = x.indices.astype(np.int32), x.indptr.astype(np.int32)
+    return csr_matrix((x.data.astype(float), *places), x.shape)
+
+
 def stack(blocks: Sequence[Matrix], axis: int = 0) -> Matrix:
     """Concatenate; the result is sparse if any block is."""
     if len(blocks) == 1:

@@ -44,6 +44,14 @@ def _as_text(data: Dataset, column: int) -> Array:
     return np.array(list(spelt), object)
 
 
+def _refuse_longer_vectors(ours: list[str], extra: list[str], file: str) -> None:
+    vectors = {name.removesuffix("[0]") for name in ours if name.endswith("[0]")}
+    for name in extra if vectors else ():
+        if (match := re.fullmatch(r"(.*)\[\d+\]", name)) and match[1] in vectors:
+            problem = f"its vectors in {shown(match[1])} are longer than the model's"
+            raise InputError(problem, "Make them as those of the training rows were made.", file)
+
+
 class Alignment:
     """Gives the features of `data` in the order and coding of a `model`'s, and its `texts`.
 
@@ -64,6 +72,7 @@ class Alignment:
             for j in (*data.schema.usable, *data.schema.text_columns)
             if j not in used and theirs[j].name not in labels
         ]
+        _refuse_longer_vectors(names, self._extra, data.name)
         absent = [name for name, column in zip(names, columns, strict=True) if column is None]
         # LibSVM rows do not mention a feature that is zero throughout.
         if absent and not (_is_bare_libsvm(data) and all(re.fullmatch(r"x\d+", n) for n in absent)):

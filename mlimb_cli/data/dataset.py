@@ -24,7 +24,7 @@ from mlimb_cli.core.matrices import (
     stack,
     stored_like,
 )
-from mlimb_cli.data.conventions import Conventions
+from mlimb_cli.data.conventions import Conventions, Precedent
 from mlimb_cli.data.labels import Labels, index_type
 from mlimb_cli.data.provenance import Provenance
 from mlimb_cli.data.repeats import Census, census
@@ -104,6 +104,7 @@ class Plan:
     y: Array | None = None  # then takes these label cells
     x: Matrix | None = None  # and these usable features.
     parents: Array | None = None  # The rows that went into each; None for copies.
+    then: "Plan | None" = None  # Applied to the result.
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +142,7 @@ class Dataset:
     made: Matrix | None = None  # Features that no source row has,
     made_at: Array | None = None  # and each row's position among them, or -1.
     embedding: Embedding | None = None
+    deleted: "tuple[Dataset, ...]" = ()  # Observed rows that resamplers took out.
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -180,6 +182,11 @@ class Dataset:
     def nominal(self) -> list[int]:
         """The columns of `X` that are nominal."""
         return [j for j, a in enumerate(self.schema.usable_attributes) if a.kind == "nominal"]
+
+    @property
+    def precedent(self) -> Precedent:
+        """How a test file for it is to be read."""
+        return Precedent(self.schema.learnt_attributes, self.schema.label_names, self.conventions)
 
     def usable_features(self) -> Matrix:
         """`X`, which has no columns if all there is to learn from is text."""
@@ -311,8 +318,9 @@ class Dataset:
         if plan.deleted is not None and len(plan.deleted):
             kept = np.ones(len(data), bool)
             kept[plan.deleted] = False
-            data = data.take(kept)
-        return data
+            gone = replace(data, deleted=()).take(~kept & ~data.provenance.added_rows(len(data)))
+            data = replace(data.take(kept), deleted=(*data.deleted, gone))
+        return data.apply(plan.then) if plan.then else data
 
     def _extended(self, bases: Array, plan: Plan) -> "Dataset":
         count = len(self)

@@ -5,7 +5,7 @@ judgement here depends on the order of the rows or on copies of them.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -14,6 +14,7 @@ import numpy as np
 from mlimb_cli.core.hashing import fingerprints
 from mlimb_cli.core.matrices import Array, dense
 from mlimb_cli.data.dataset import Dataset
+from mlimb_cli.data.schema import Attribute
 from mlimb_cli.errors import listed
 
 MANY_VALUES = 20  # A column with no more is a category, or else the table is too small to tell.
@@ -26,6 +27,29 @@ _ID_WORDS = {"id", "uid", "udi", "uuid", "guid", "pk", "mrn"}
 _THINGS = "patient|subject|participant|person|user|customer|client|speaker|account|order|ticket"
 _ROWS = "row|record|case|sample|item|instance|serial|obs|observation"
 _NAME = re.compile(rf"(?:{_THINGS}|{_ROWS})(?:id|key|no|nr|num|number|index)?|index|idx|key|no|nr")
+_PATH = re.compile(
+    r"(?:[a-z]:\\|\\\\|[.~]{0,2}/\w[^/]*/|[a-z][a-z\d]*://).*"
+    r"|.*\.(?:jpe?g|png|gif|tiff?|pdf|docx?|xlsx?|csv|txt|md|wav|mp[34]|flac|dcm|json|xml|html?)",
+    re.IGNORECASE,
+)
+_WORDS_IN_A_NAME = 4  # Of a file.
+
+
+def is_path(text: str) -> bool:
+    """Or a URL, or a file's name.
+
+    Examples
+    --------
+    >>> is_path("/data/left eye 12.png"), is_path("/r/pumps is where to ask such things")
+    (True, False)
+    """
+    is_short = all(len(part.split()) <= _WORDS_IN_A_NAME for part in re.split(r"[/\\]", text))
+    return is_short and bool(_PATH.fullmatch(text))
+
+
+def are_paths(values: Sequence[str | None]) -> bool:
+    some = [value for value in values[:: len(values) // 200 + 1] if value]
+    return sum(map(is_path, some)) > 0.9 * len(some)
 
 
 def name_words(name: str) -> list[str]:
@@ -43,6 +67,11 @@ def named_like_an_identifier(name: str) -> bool:
     if not words:
         return False
     return bool({words[0], words[-1]} & _ID_WORDS or _NAME.fullmatch("".join(words)))
+
+
+def _is_named_so(attribute: Attribute) -> bool:
+    """Or it holds paths, which name a document."""
+    return named_like_an_identifier(attribute.name) or are_paths(attribute.values)
 
 
 def _candidates(data: Dataset) -> list[int]:
@@ -63,7 +92,7 @@ def _candidates(data: Dataset) -> list[int]:
             continue
         if (values == 0).sum() > max(len(values) / 2, 5 * _ROWS_PER_ENTITY):
             continue  # Such as the word "user" in a bag of words.
-        if named_like_an_identifier(name):
+        if _is_named_so(schema.feature_attributes[j]):
             named.append(j)
         elif kind != "nominal" and _could_count(values, head, len(data)):
             unnamed.append(j)
@@ -95,7 +124,7 @@ def _is_identifier(data: Dataset, column: int, distinct_rows: Callable[[], int])
     def has_a_value_for(share: float) -> bool:
         return len(values) >= share * len(data) or len(values) >= share * distinct_rows()
 
-    if named_like_an_identifier(name):
+    if _is_named_so(data.schema.feature_attributes[column]):
         return has_a_value_for(1 / _ROWS_PER_ENTITY)
     # Measurements that filled so much of their range would repeat. A counter does not, and one that
     # comes first may have lost rows to a split.

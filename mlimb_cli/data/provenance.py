@@ -103,6 +103,17 @@ class Provenance:
         links.resize((count + len(bases),) * 2)
         return replace(result, parents=links)
 
+    def padded(self, count: int) -> "Provenance":
+        """After appending observed rows, up to `count` in all."""
+        if self.added is None:
+            return self
+        parents = None if self.parents is None else self.parents.copy()
+        if parents is not None:
+            parents.resize((count, count))
+        return replace(
+            self, added=np.pad(self.added, (0, count - len(self.added))), parents=parents
+        )
+
     def with_synthetic(self, count: int, children: Array, parents: Array) -> "Provenance":
         """After finding that some of its `count` rows were each made from a row of `parents`."""
         added = self.added_rows(count).copy()

@@ -34,7 +34,7 @@ class Schema:
     ignored: frozenset[str] = frozenset()  # Features that no model or distance may use.
     kept: frozenset[str] = frozenset()  # Features that are no identifiers, whatever they look like.
     texts: frozenset[str] = frozenset()  # String features to learn from.
-    group: str | None = None  # An ignored feature, whose equal rows are held out together.
+    group: str | None = None  # An ignored feature or a text, whose equal rows leave together.
     mulan: bool = True  # Declares its labels in an XML file.
     meka: bool = False  # Declares its labels with -C.
     comments: tuple[str, ...] = ()  # The header's own, which often hold the data's credit.

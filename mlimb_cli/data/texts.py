@@ -9,6 +9,8 @@ import numpy as np
 from mlimb_cli.core.matrices import Array, Matrix, stack
 from mlimb_cli.data.schema import Attribute
 
+_MANY_WORDS, _MANY_LETTERS = 5, 30
+_PUNCTUATION = ".,;!?\"'"
 _KEY_COLUMNS = 2  # For each text. Each holds 24 bits, which single precision keeps.
 
 
@@ -19,9 +21,28 @@ class Embedding(NamedTuple):
     vectors: Array
 
 
+def plain_text(text: str | None) -> str:
+    """Without what differs between copies of a text: case, spacing and, in a long one, punctuation.
+
+    Examples
+    --------
+    >>> plain_text("The pump is loud, and leaks."), plain_text("Oh  NO :(")
+    ('the pump is loud and leaks', 'oh no :(')
+    """
+    words = (text or "").casefold().split()
+    if len(words) >= _MANY_WORDS:
+        words = [word.strip(_PUNCTUATION) for word in words]
+    return " ".join(filter(None, words))
+
+
+def is_long(plain: str) -> bool:
+    """So long that nobody else would write the same."""
+    return len(plain) >= _MANY_LETTERS
+
+
 def _key_columns(texts: Array) -> Array:
-    """Texts that differ only in case or spacing are equal, and an empty one is missing."""
-    plain = [" ".join((text or "").casefold().split()) for text in texts.tolist()]
+    """An empty text is missing."""
+    plain = list(map(plain_text, texts.tolist()))
     hashes = (blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in plain)
     keys = (np.frombuffer(b"".join(hashes), "<u4") >> 8).reshape(-1, _KEY_COLUMNS).astype(float)
     keys[[not text for text in plain]] = np.nan

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mlimb_cli.core import progress
+from mlimb_cli.core.matrices import Array
 from mlimb_cli.evaluation.engine import Batch, folds_of, run_locally
 from mlimb_cli.evaluation.folds import Divider
 from mlimb_cli.evaluation.metrics import Evaluation, LabelScores, evaluate, mean_and_deviation
-from mlimb_cli.recipes.specs import Recipe
+from mlimb_cli.recipes.steps import Recipe
 
 
 class CrossValidation(NamedTuple):
@@ -18,6 +19,15 @@ class CrossValidation(NamedTuple):
     folds: list[dict[str, float]]
     pooled: dict[str, float]  # Of all held-out predictions together; the mean over repeats.
     per_label: list[LabelScores]  # Likewise.
+    chosen: list[str]  # In each fold, if settings were tuned.
+
+
+class OutOfFold(NamedTuple):
+    """The first axis is the repeat, and the second the row."""
+
+    fold: Array
+    decisions: Array
+    scores: Array
 
 
 def _mean_per_label(repeats: list[Evaluation]) -> list[LabelScores]:
@@ -27,26 +37,36 @@ def _mean_per_label(repeats: list[Evaluation]) -> list[LabelScores]:
     return [LabelScores._make([*label[:3], *means]) for label, means in pairs]
 
 
-def cross_validate(divider: Divider, recipe: Recipe) -> CrossValidation:
+def cross_validate(
+    divider: Divider, recipe: Recipe, empty_labels: str = "skip"
+) -> tuple[CrossValidation, OutOfFold]:
     """Raises the error of any fold that fails."""
     folds = {f"{fold.repeat} {fold.number}": fold for fold in folds_of(divider)}
-    data = divider.data.in_memory()
-    batches = [Batch(0, fold, {key: recipe}, keep_predictions=True) for key, fold in folds.items()]
+    data, recipe = divider.data.in_memory(), recipe.tuned_by(None, empty_labels)
+    for outside in recipe.outsiders:
+        outside.load()
+    batches = [Batch(0, fold, {key: recipe}, True, empty_labels) for key, fold in folds.items()]
 
     decisions = np.zeros((divider.splitting.repeats, *data.Y.shape), bool)
     scores = np.zeros(decisions.shape)
-    metrics = {}
+    numbers, metrics, chosen = np.zeros(decisions.shape[:2], int), {}, {}
     for (run,) in progress.track(run_locally([data], batches), "Cross-validating", len(folds)):
         if run.error:
             raise run.error
         assert run.metrics and run.predictions
         fold, metrics[run.key] = folds[run.key], run.metrics
         decisions[fold.repeat, fold.test], scores[fold.repeat, fold.test] = run.predictions
+        numbers[fold.repeat, fold.test], chosen[run.key] = fold.number, run.chosen
 
     by_fold = [metrics[key] for key in folds]
     repeats = [
-        evaluate(data.Y, *found, data.label_names) for found in zip(decisions, scores, strict=True)
+        evaluate(data.Y, *found, data.label_names, empty_labels)
+        for found in zip(decisions, scores, strict=True)
     ]
     pooled, _ = mean_and_deviation([repeat.metrics for repeat in repeats])
     mean, deviation = mean_and_deviation(by_fold)
-    return CrossValidation(len(data), mean, deviation, by_fold, pooled, _mean_per_label(repeats))
+    specs = list(filter(None, map(chosen.get, folds)))
+    found = CrossValidation(
+        len(data), mean, deviation, by_fold, pooled, _mean_per_label(repeats), specs
+    )
+    return found, OutOfFold(numbers, decisions, scores)

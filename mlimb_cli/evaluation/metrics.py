@@ -1,7 +1,7 @@
 """Metrics of predictions against true labels. Unknown cells take no part; undefined values are NaN.
 
 A label without both positives and negatives among the rows has no FNR or no FPR, and is left out
-of psi, the risks and the macro averages.
+of psi, the risks and the macro averages, unless `empty_labels` says otherwise.
 """
 
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ import numpy as np
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.labels import UNKNOWN, has_both_classes
 from mlimb_cli.evaluation.metric_keys import METRICS
+from mlimb_cli.evaluation.ranking_metrics import ranking_metrics
 from mlimb_cli.measures.imbalance import mean_of_defined
 
 _NOISE_DRAWS = 1000
@@ -80,10 +81,34 @@ def _by_row(true: Array, predicted: Array) -> dict[str, float]:
     return {name: mean_of_defined(by_row) for name, by_row in values.items()}
 
 
+def _mcc(hits: Array, alarms: Array, positives: Array, negatives: Array) -> Array:
+    """Matthews' correlation for each label, or 0 where a margin of its table is empty."""
+    flagged, rows = (hits + alarms).astype(float), positives + negatives
+    margins = flagged * (rows - flagged) * positives * negatives
+    return _ratio(
+        hits * negatives.astype(float) - alarms * positives.astype(float), np.sqrt(margins), 0
+    )
+
+
+def _with_empty_labels(
+    metrics: dict[str, float], f1: Array, varying: int, always: int, rule: str
+) -> dict[str, float]:
+    """The macro averages over all labels with a known cell, some of them `always` positive."""
+    found = {"macro_f1": float(np.nan_to_num(f1, nan=rule == "one").mean())}
+    if rule == "zero" and varying:
+        found["average_precision"] = (metrics["average_precision"] * varying + always) / len(f1)
+        found["mcc"] = metrics["mcc"] * varying / len(f1)
+    return found
+
+
 def evaluate(
-    y: Array, decisions: Array, scores: Array | None = None, names: Sequence[str] | None = None
+    y: Array,
+    decisions: Array,
+    scores: Array | None = None,
+    names: Sequence[str] | None = None,
+    empty_labels: str = "skip",
 ) -> Evaluation:
-    """Without scores, `macro_auc` and `average_precision` are undefined."""
+    """Without scores, the metrics of ranking are undefined."""
     known, true = y != UNKNOWN, y == 1
     predicted = decisions.astype(bool) & known
     positives, hits = true.sum(axis=0), (true & predicted).sum(axis=0)
@@ -96,6 +121,8 @@ def evaluate(
     if scored.any():
         metrics["hamming"] = float((positives - hits + alarms).sum() / known.sum())
         metrics["micro_f1"] = float(_ratio(2 * hits.sum(), (positives + hits + alarms).sum(), 0))
+        if scores is not None:
+            metrics |= ranking_metrics(y, scores)
     both, auc = np.flatnonzero(has_both_classes(positives, negatives)), np.full(len(f1), np.nan)
     if len(both):
         risks = np.maximum(fnr, fpr)[both]
@@ -103,10 +130,18 @@ def evaluate(
         metrics["psi_noise"] = psi_noise((fnr + fpr)[both] / 2, positives[both], negatives[both])
         metrics["mean_risk"], metrics["worst_risk"] = float(risks.mean()), float(risks.max())
         metrics["macro_f1"] = float(f1[both].mean())
+        metrics["balanced_accuracy"] = float(1 - (fnr + fpr)[both].mean() / 2)
+        metrics["gmean"] = float(np.sqrt((1 - fnr[both]) * (1 - fpr[both])).mean())
+        metrics["mcc"] = float(_mcc(hits, alarms, positives, negatives)[both].mean())
         if scores is not None:
             areas = [_ranking(true[known[:, j], j], scores[known[:, j], j]) for j in both]
             metrics["macro_auc"], metrics["average_precision"] = np.mean(areas, axis=0).tolist()
             auc[both] = [area for area, _ in areas]
+    if empty_labels != "skip" and scored.any():
+        always = int(((positives > 0) & (negatives == 0)).sum())
+        metrics |= _with_empty_labels(
+            metrics, f1[known.any(axis=0)], len(both), always, empty_labels
+        )
     rates = fnr, fpr, f1, _ratio(hits, hits + alarms), 1 - fnr, auc
     columns = (column.tolist() for column in (positives, negatives, *rates))
     per_label = list(map(LabelScores, names or map(str, range(y.shape[1])), *columns))

@@ -6,6 +6,7 @@ one. Each file says what it is the result of, so it can be read without mlimb.
 
 import json
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -14,10 +15,10 @@ from mlimb_cli.core.hashing import digest
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.groups import groups_of
 from mlimb_cli.errors import OutputError
-from mlimb_cli.evaluation.engine import Fold
+from mlimb_cli.evaluation.engine import Fold, Run
 from mlimb_cli.evaluation.metric_keys import METRICS
 from mlimb_cli.formats.streams import open_output
-from mlimb_cli.recipes.specs import Recipe
+from mlimb_cli.recipes.steps import Recipe
 
 VERSION = 1
 
@@ -42,8 +43,9 @@ def content_key(data: Dataset) -> str:
     )
 
 
-def task_key(content: str, recipe: Recipe, fold: Fold) -> str:
-    return digest(repr((__version__, content, recipe.settings(), fold.seed)), fold.test)
+def task_key(content: str, recipe: Recipe, fold: Fold, empty_labels: str) -> str:
+    settings = recipe.settings() + ([] if empty_labels == "skip" else [empty_labels])
+    return digest(repr((__version__, content, settings, fold.seed)), fold.test)
 
 
 class ResultsFolder:
@@ -59,15 +61,15 @@ class ResultsFolder:
                 f"cannot be made: {error.strerror}", "Name a folder.", folder
             ) from None
 
-    def get(self, key: str) -> tuple[dict[str, float], float] | None:
-        """The metrics and seconds of a finished task. A damaged file counts as not finished."""
+    def get(self, key: str, needed: Iterable[str] = ()) -> Run | None:
+        """A finished task, unless its file is damaged or is older than a `needed` metric."""
         if self._folder:
             with suppress(OSError, ValueError, LookupError, TypeError):
                 with open(os.path.join(self._folder, f"{key}.json"), "rb") as file:
                     record = json.load(file)
-                stored = record["metrics"]
+                stored = dict.fromkeys(METRICS.keys() - set(needed)) | record["metrics"]
                 metrics = {k: float("nan" if stored[k] is None else stored[k]) for k in METRICS}
-                return metrics, float(record["seconds"])
+                return Run(key, metrics, float(record["seconds"]), chosen=record.get("chosen"))
         return None
 
     def put(

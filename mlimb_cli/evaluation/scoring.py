@@ -7,12 +7,13 @@ import numpy as np
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.alignment import joint_labels
 from mlimb_cli.data.dataset import Dataset
-from mlimb_cli.data.groups import group_numbers, groups_of, with_inferred_group
+from mlimb_cli.data.groups import groups_by, groups_of, with_inferred_group
 from mlimb_cli.data.interpolation import interpolated_share
 from mlimb_cli.data.repeats import copied_rows, first_equal
 from mlimb_cli.decisions.curves import Curves, curves_of
 from mlimb_cli.errors import InputError, counted, listed, shown
 from mlimb_cli.evaluation.metrics import Evaluation, evaluate
+from mlimb_cli.evaluation.mistakes import Cells
 from mlimb_cli.training.adjusting import adjustable, with_probabilities
 from mlimb_cli.training.model import Model
 from mlimb_cli.training.prediction import Prediction
@@ -21,6 +22,7 @@ from mlimb_cli.training.prediction import Prediction
 class Scored(NamedTuple):
     evaluation: Evaluation  # With the file's labels first, in its order.
     notes: list[str]
+    cells: Cells
     seen_rows: int | None = None  # That the model was trained on, if it remembers.
 
 
@@ -46,6 +48,7 @@ def score_predictions(
     scores: Array | None = None,
     exact_text: bool = False,
     open_labels: bool = False,
+    empty_labels: str = "skip",
 ) -> Scored:
     """A true label that is not among the predicted `labels` is missed in every row."""
     _require_known_labels(data)
@@ -64,29 +67,30 @@ def score_predictions(
     ]
     if lacking:
         notes.append(f"labels that are never predicted count as missed: {listed(lacking)}")
-    return Scored(
-        evaluate(y, placed(decisions), None if scores is None else placed(scores), names), notes
-    )
+    cells = Cells(names, y, placed(decisions), None if scores is None else placed(scores), columns)
+    return Scored(evaluate(y, cells.decisions, cells.scores, names, empty_labels), notes, cells)
 
 
-def score_model(model: Model, data: Dataset, allow_seen: bool = False) -> Scored:
+def score_model(
+    model: Model, data: Dataset, allow_seen: bool = False, empty_labels: str = "skip"
+) -> Scored:
     """Refuses rows that the model was trained on, if they are enough to spoil the figures."""
     matching = model.conventions.exact_text, bool(model.conventions.tags)
     _require_known_labels(data)
     joint_labels(data, model.labels, *matching)  # Fails before the long work.
     prediction = Prediction(model, data, count_seen=True)
-    evaluation, notes, _ = score_predictions(
-        data, model.labels, *prediction.whole(len(data)), *matching
+    evaluation, notes, cells, _ = score_predictions(
+        data, model.labels, *prediction.whole(len(data)), *matching, empty_labels
     )
     notes += _overlap_notes(model, data, prediction, allow_seen, ", or pass --allow-seen")
-    return Scored(evaluation, notes, prediction.tally.seen if model.training_rows else None)
+    return Scored(evaluation, notes, cells, prediction.tally.seen if model.training_rows else None)
 
 
 def _related_rows(model: Model, data: Dataset) -> Array:
     """Equal numbers for the rows of one group, or else for copies of one row."""
     name = model.training_rows.group if model.training_rows else None
     if name is not None and name in data.schema.feature_names:
-        return group_numbers(data.column(name))
+        return groups_by(data, name)
     if (groups := groups_of(with_inferred_group(data))) is not None:
         return groups
     census = data.census()

@@ -88,9 +88,10 @@ class Encoder(Storable):
 
     def _refuse_another(self, checksum: str, place: str) -> None:
         if checksum != self.checksum:
+            needed = "its files as they were then" if place == self.name else str(self)
             raise InputError(
                 f"{shown(place, 200)} is not the encoder that the model was trained with",
-                f"It needs {self}. Give --embed that one, or train again.",
+                f"It needs {needed}. Give --embed a copy of that one, or train again.",
             )
 
     @cached_property

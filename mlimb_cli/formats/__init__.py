@@ -22,6 +22,7 @@ FORMATS = {
     "fasttext": Format("fasttext", "fasttext", (".ft", ".fasttext"), marks=False),
     "xlsx": Format("tables.workbook", None, (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
 }
+AVERAGE_RANK = "Average rank"  # Names the last row of a table of data sets by methods.
 FASTTEXT_LABEL = "__label__"  # Its files are mostly named .txt, so they are known by this.
 
 # A name that ends so promises a format that we neither read nor write.

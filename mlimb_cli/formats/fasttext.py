@@ -1,5 +1,6 @@
 """fastText's lines: a text, with a word `__label__NAME` for each of its labels."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -29,19 +30,24 @@ _LABEL = re.compile(rf"(?<!\S){FASTTEXT_LABEL}(\S*)")
 _BLOCK_ROWS = 10_000
 
 
+def _tags_in(line: str) -> list[str]:
+    """Some files put a comma after each label."""
+    words = (own for word in _LABEL.findall(line) for own in word.split(f",{FASTTEXT_LABEL}"))
+    return [word.removesuffix(",") or word for word in words]
+
+
 class _Lines(MemoryTable):
     format = "fasttext"
 
     def __init__(self, lines: dict[int, str], text_name: str) -> None:
         self._numbers = list(lines)
-        tags = [_LABEL.findall(line) for line in lines.values()]
+        tags = [_tags_in(line) for line in lines.values()]
         for number, own in zip(lines, tags, strict=True):
             if not all(own):
                 problem = f"{FASTTEXT_LABEL} is followed by no name"
                 raise InputError(problem, f"Write {FASTTEXT_LABEL}NAME, as one word.", line=number)
         offsets = arrow.from_numpy(np.cumsum([0, *map(len, tags)]))
-        # Some files put a comma after each label.
-        names = arrow.strings([tag.removesuffix(",") or tag for own in tags for tag in own])
+        names = arrow.strings([tag for own in tags for tag in own])
         texts = arrow.strings([" ".join(_LABEL.sub("", line).split()) for line in lines.values()])
         lists = pa.LargeListArray.from_arrays(offsets, names)
         super().__init__(pa.Table.from_arrays([texts, lists], [text_name, _TAGS]))
@@ -71,6 +77,14 @@ def read_file(file: BinaryIO, path: str, reading: Reading) -> Dataset:
     if not marks.names_rows_by_content or reading.labels_only:
         return data
     return replace(data, provenance=read_row_marks(marks, map(str.encode, lines.values())))
+
+
+def predicted_tags(file: BinaryIO, labels: Sequence[str]) -> MemoryTable:
+    """The output of `predict` as a column of tags, with the spaces that `labels` have."""
+    names = dict(zip(label_words(labels), labels, strict=True))
+    with file, closing(text_lines(file)) as lines:
+        tags = [[names.get(m[0], m[1]) for m in _LABEL.finditer(line)] for _, _, line in lines]
+    return MemoryTable(pa.Table.from_arrays([arrow.strings(list(map(json.dumps, tags)))], [_TAGS]))
 
 
 def label_words(labels: Sequence[str]) -> list[str]:

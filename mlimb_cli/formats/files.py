@@ -65,10 +65,9 @@ def read_dataset(path: str, reading: Reading) -> Dataset:
     try:
         data = _read(path, reading)
         if reading.for_learning and not (reading.labels_only or reading.like):
-            from mlimb_cli.data.identifiers import without_identifiers
-            from mlimb_cli.data.prose import with_prose_found
+            from mlimb_cli.data.screening import screened
 
-            data = without_identifiers(with_prose_found(data))
+            data = screened(data)
     except InputError as error:
         raise error.at(display_name(path)) from None
     return data

@@ -1,12 +1,14 @@
-"""Decisions from any tool, for `evaluate --predictions`, matched to the rows of a data set."""
+"""Predictions from any tool, for `evaluate --predictions`, matched to the rows of a data set."""
 
+import io
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.alignment import has_open_labels
@@ -15,11 +17,13 @@ from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.identifiers import named_like_an_identifier
 from mlimb_cli.data.spellings import positions
 from mlimb_cli.errors import InputError, counted, listed, shown
-from mlimb_cli.formats import arrow
-from mlimb_cli.formats.files import format_of, read_dataset
+from mlimb_cli.formats import FASTTEXT_LABEL, arrow, fasttext
+from mlimb_cli.formats.arff import reader as arff_reader
+from mlimb_cli.formats.files import format_of
 from mlimb_cli.formats.metadata.declarations import matches
 from mlimb_cli.formats.predictions import identifiers
 from mlimb_cli.formats.reading import Reading
+from mlimb_cli.formats.saved_predictions import SCORE
 from mlimb_cli.formats.spreadsheet import unguarded
 from mlimb_cli.formats.streams import display_name, open_input
 from mlimb_cli.formats.tables.columns import RowError, distinct_texts
@@ -30,17 +34,22 @@ from mlimb_cli.formats.tables.raw import MemoryTable, RawTable
 from mlimb_cli.formats.tables.tag_columns import read_tags
 from mlimb_cli.formats.truth import truth
 
-Keys = list[tuple[str, ...]]
+_HEAD_BYTES = 1 << 16
+_NUMBERING = ("row", "fold", "repeat")  # Columns that `--save-predictions` adds.
 
 
 class Predicted(NamedTuple):
+    """For the rows of the data set, in its order."""
+
     labels: tuple[str, ...]
-    decisions: Array  # For the rows of the data set, in its order.
+    decisions: Array
+    scores: Array | None
+    notes: list[str]
 
 
-def _from_arff(path: str, data: Dataset) -> RawTable:
-    like = Precedent(labels=data.schema.label_names)
-    found = read_dataset(path, Reading(like=like, unlabelled=True))
+def _from_arff(file: BinaryIO, path: str, data: Dataset) -> RawTable:
+    # No column is taken for a label, since it may hold scores.
+    found = arff_reader.read_file(file, path, Reading(like=Precedent(), unlabelled=True))
     columns = {
         name: arrow.strings([text or "" for text in identifiers(found, name).texts])
         for name in found.schema.feature_names
@@ -51,19 +60,48 @@ def _from_arff(path: str, data: Dataset) -> RawTable:
     return MemoryTable(pa.Table.from_arrays(list(columns.values()), list(columns)))
 
 
+def _format_by_content(head: bytes) -> str:
+    if head.startswith(b"PAR1"):
+        return "parquet"
+    text = head.decode("utf-8-sig", "replace").lstrip()
+    starts = {"jsonl": ('{"',), "arff": ("@relation", "% "), "fasttext": (FASTTEXT_LABEL,)}
+    return next((name for name, start in starts.items() if text.startswith(start)), "csv")
+
+
 def _opened(path: str, data: Dataset) -> tuple[RawTable, list[str] | None]:
     """The table, and the labels of its columns if it has no header."""
-    if format_of(path) == "arff":
-        return _from_arff(path, data), None
-    if format_of(path) == "parquet":
+    format, names = format_of(path), data.label_names
+    if format == "parquet":
         return ParquetTable(path, labels_only=False), None
-    if format_of(path) == "jsonl":
-        return JsonFile(path, "utf-8", partial(matches, (*data.conventions.tags, "tags"))), None
-    file, names = CsvFile(open_input(path), Reading(), data.label_names), data.label_names
-    looks_like_a_row = file.titles != names and None not in map(truth, file.titles)
-    if looks_like_a_row and len(file.titles) == len(names):
-        return CsvFile(open_input(path), Reading(header_line=0)), names
-    return file, None
+    file = open_input(path)
+    format = format or _format_by_content(file.read(_HEAD_BYTES))
+    file.seek(0)
+    if format == "arff":
+        return _from_arff(file, path, data), None
+    if format == "parquet":
+        return MemoryTable(pq.read_table(pa.BufferReader(arrow.whole_file(file)))), None
+    if format == "jsonl":
+        return JsonFile(file, partial(matches, (*data.conventions.tags, "tags"))), None
+    if format == "fasttext":
+        return fasttext.predicted_tags(file, names), None
+    with file:
+        content = file.read()
+    table = CsvFile(io.BytesIO(content), Reading(), names)
+    looks_like_a_row = table.titles != names and not np.isnan(list(map(_value, table.titles))).any()
+    if looks_like_a_row and len(table.titles) == len(names):
+        return CsvFile(io.BytesIO(content), Reading(header_line=0)), names
+    return table, None
+
+
+def _value(text: str) -> float:
+    """A decision, or a score from 0 to 1. Anything else is NaN."""
+    if (meaning := truth(text)) is not None:
+        return meaning
+    try:
+        value = float(text.replace(",", "."))
+    except ValueError:
+        return np.nan
+    return value if 0 <= value <= 1 else np.nan
 
 
 def _texts(table: RawTable, name: str) -> tuple[list[str], Array]:
@@ -71,17 +109,28 @@ def _texts(table: RawTable, name: str) -> tuple[list[str], Array]:
     return [*(unguarded(text.strip()) for text in texts), ""], at
 
 
-def _decisions(table: RawTable, name: str) -> Array:
-    texts, at = _texts(table, name)
-    meanings = np.array([-1 if (meaning := truth(text)) is None else meaning for text in texts])[at]
-    if (meanings < 0).any():
-        row = (meanings < 0).argmax()
-        raise RowError(
-            f"{shown(name)} has the value {shown(texts[at[row]])}, which is not 0 or 1",
-            "Give decisions, not scores: run `mlimb predict` without --scores.",
-            row,
-        )
-    return meanings == 1
+def _values(table: RawTable, names: list[str]) -> Array:
+    columns = []
+    for name in names:
+        texts, at = _texts(table, name)
+        columns.append(np.array(list(map(_value, texts)))[at])
+        if (wrong := np.isnan(columns[-1])).any():
+            raise RowError(
+                f"{shown(name)} has the value {shown(texts[at[wrong.argmax()]])}",
+                "Give 0 or 1, or scores from 0 to 1.",
+                wrong.argmax(),
+            )
+    return np.column_stack(columns)
+
+
+def _from_columns(table: RawTable, columns: list[str], labels: list[str]) -> Predicted:
+    """A label's column holds its decisions or its scores. `score:LABEL` may hold the scores too."""
+    values, scored = _values(table, columns), [SCORE + name for name in columns]
+    if ((values > 0) & (values < 1)).any():
+        note = "it holds scores, which are cut at 0.5 for the metrics of decisions"
+        return Predicted(tuple(labels), values > 0.5, values, [note])
+    scores = _values(table, scored) if set(scored) <= set(table.names) else None
+    return Predicted(tuple(labels), values == 1, scores, [])
 
 
 def _label_columns(table: RawTable, data: Dataset) -> list[str]:
@@ -98,7 +147,10 @@ def _label_columns(table: RawTable, data: Dataset) -> list[str]:
         return columns
     taken = {*columns, *table.row_names, *data.schema.feature_names}
     others = (name for name in table.names if name not in taken)
-    return columns + [n for n in others if None not in map(truth, _texts(table, n)[0][:-1])]
+    others = (name for name in others if not name.startswith(SCORE) and name not in _NUMBERING)
+    return columns + [
+        n for n in others if not np.isnan(list(map(_value, _texts(table, n)[0][:-1]))).any()
+    ]
 
 
 def _tags_column(table: RawTable, data: Dataset) -> list[str]:
@@ -213,11 +265,11 @@ def read_predictions(path: str, data: Dataset) -> Predicted:
             if not labels and (columns := _tags_column(table, data)):
                 cells = {columns[0]: table.column(columns[0])}
                 found = read_tags(cells, Conventions(), None, data.label_names)
-                names, decisions = found.names, found.labels.present() == 1
+                predicted = Predicted(tuple(found.names), found.labels.present() == 1, None, [])
             else:
                 columns = table.names if labels else _label_columns(table, data)
-                names = labels or columns
-                decisions = np.column_stack([_decisions(table, name) for name in columns])
+                predicted = _from_columns(table, columns, labels or columns)
+        _, decisions, scores, _ = predicted
         rows = None if labels else _matched_rows(table, data, columns)
         if rows is None and len(decisions) != len(data):
             raise InputError(
@@ -226,4 +278,8 @@ def read_predictions(path: str, data: Dataset) -> Predicted:
             )
     except InputError as error:
         raise error.at(display_name(path)) from None
-    return Predicted(tuple(names), decisions if rows is None else decisions[rows])
+    if rows is None:
+        return predicted
+    return predicted._replace(
+        decisions=decisions[rows], scores=None if scores is None else scores[rows]
+    )

@@ -8,6 +8,7 @@ import numpy as np
 
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.dataset import Dataset, MemorySource
+from mlimb_cli.data.identifiers import named_like_an_identifier
 from mlimb_cli.data.labels import Labels
 from mlimb_cli.data.schema import Attribute, Schema, label_attribute
 from mlimb_cli.formats.arff.tokens import MISSING, quote
@@ -41,6 +42,15 @@ def identifiers(data: Dataset, name: str) -> Identifiers:
     if (spelt := data.source.spelling(name)) is not None:
         values = [own or value for own, value in zip(spelt.tolist(), values, strict=True)]
     return Identifiers(name, values)
+
+
+def row_identifiers(data: Dataset, names: Sequence[str] = ()) -> list[Identifiers]:
+    """The columns of those names, or else the left-out ones that name rows or their groups."""
+    schema = data.schema
+    learnt = {attribute.name for attribute in schema.learnt_attributes}
+    left_out = [name for name in schema.feature_names if name not in learnt]
+    found = [name for name in left_out if named_like_an_identifier(name) or name == schema.group]
+    return [identifiers(data, name) for name in dict.fromkeys(names or found or left_out[:1])]
 
 
 def _digits(values: Array) -> Array:

@@ -14,8 +14,9 @@ from mlimb_cli.learners.scorers import Scorer
 from mlimb_cli.learners.targets import Targets
 from mlimb_cli.learners.task import Task
 from mlimb_cli.learners.validation import Validated, by_folds
-from mlimb_cli.recipes.methods import LEARNERS
+from mlimb_cli.recipes.methods import LEARNERS, OUTSIDE
 from mlimb_cli.recipes.options import CLASS_WEIGHT
+from mlimb_cli.recipes.outside import Outside
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Scorer)
@@ -90,6 +91,9 @@ def make_learner(base: str, **options: Any) -> Learner:
     >>> make_learner("tree", min_leaf=5)
     Tree(class_weight='none', min_leaf=5, max_features='all', prune=True)
     """
+    if isinstance(base, Outside):
+        options = {"class_weight": CLASS_WEIGHT.default, **options}
+        return OUTSIDE["base"].load()(outside=base, **options)
     entry = LEARNERS[base]
     return entry.load()(**{"class_weight": CLASS_WEIGHT.default, **entry.defaults, **options})
 

@@ -209,6 +209,21 @@ class WeightedSum(Scorer):
 
 
 @dataclass(frozen=True, eq=False)
+class Mixture(Scorer):
+    """A linear function of another scorer's outputs."""
+
+    scorer: Scorer
+    output: Linear
+
+    def check(self, inputs: int) -> int:
+        return self.output.check(self.scorer.check(inputs))
+
+    def scores(self, z: Matrix) -> Array:
+        blocks = spans(z.shape[0], self.output.weights.shape[0])
+        return np.concatenate([self.output.scores(self.scorer.scores(z[span])) for span in blocks])
+
+
+@dataclass(frozen=True, eq=False)
 class OnColumns(Scorer):
     """A scorer that sees only some features, and those dense unless `sparse`."""
 

@@ -1,5 +1,6 @@
 """What a learner is given."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -26,6 +27,7 @@ class Task:
     groups : A number from 0 for each row. Rows with equal numbers are held out together.
     names : Of the targets, if they are labels.
     text : Where the texts are among the features, if there are any.
+    deleted : The rows that a resampler took out. Often they are the hard ones, so cuts need them.
     """
 
     z: Matrix
@@ -36,6 +38,7 @@ class Task:
     groups: Array | None = None
     names: tuple[str, ...] = ()
     text: TextLayout | None = None
+    deleted: "Callable[[], Sequence[Task]]" = tuple
 
     def rng(self, *path: int) -> np.random.Generator:
         """A generator that depends on the task and on `path` alone."""
@@ -49,7 +52,7 @@ class Task:
         """A task with the targets `y`, on all rows or on some. `number` sets its random stream."""
         stream = (*self.stream, number + 1)
         if rows is None or len(rows) == len(self.y):
-            return replace(self, y=y, stream=stream, names=())
+            return replace(self, y=y, stream=stream, names=(), deleted=tuple)
         groups = None if self.groups is None else self.groups[rows]
         provenance = self.provenance.take(rows)
         return Task(self.z[rows], y, self.weights[rows], provenance, stream, groups, (), self.text)

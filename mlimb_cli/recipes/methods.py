@@ -101,14 +101,20 @@ PARTITIONS = {
     ),
 }
 _PARTITION = o.choice("partition", "score", "DMBRC: how rows map to profiles.", tuple(PARTITIONS))
-_BASE = o.choice("base", "logistic", "The base learner.", tuple(LEARNERS))
+_BASE = o.choice(
+    "base",
+    "logistic",
+    "The base learner, or a scikit-learn classifier as module.Class.",
+    tuple(LEARNERS),
+)
 _TEN_NEIGHBORS = o.NEIGHBORS.with_default(10)
 # These turn scores into labels, so a trained model can be given others.
 DECISION_OPTIONS = ("threshold", "confidence", "cost_fn", "cost_fp", "prior_box")
 
 
-def _on_a_base(target: str, summary: str, *options: o.Option) -> Method:
-    return Method(target, summary, (*options, o.CLASS_WEIGHT, o.SCALE), variants=(_BASE, LEARNERS))
+def _on_a_base(target: str, summary: str, *options: o.Option, base: str = "logistic") -> Method:
+    variants = _BASE.with_default(base), LEARNERS
+    return Method(target, summary, (*options, o.CLASS_WEIGHT, o.SCALE), variants=variants)
 
 
 MODELS = {
@@ -150,9 +156,31 @@ MODELS = {
     ),
     "cc": _on_a_base("classifiers.chain:fit", "classifier chain: each label sees the earlier ones"),
     "lp": _on_a_base("classifiers.powerset:fit_lp", "label powerset: one class per labelset"),
+    "cocoa": _on_a_base(
+        "classifiers.cocoa:fit",
+        "undersampled models that couple each label with others",
+        o.COUPLINGS,
+        base="tree",
+    ),
+    "ecc": _on_a_base(
+        "classifiers.chain_ensembles:fit_ecc", "an ensemble of chains", o.CHAINS, base="tree"
+    ),
+    "eccru3": _on_a_base(
+        "classifiers.chain_ensembles:fit_eccru3",
+        "chains with undersampled links, and more of them for rare labels",
+        o.CHAINS,
+        base="tree",
+    ),
+}
+
+# By role. Each target also takes the `outside` method itself.
+OUTSIDE = {
+    "resampler": Method("resampling.outside:resample", "any object with fit_resample"),
+    "base": Method("learners.outside:OutsideBase", "any scikit-learn classifier"),
+    "model": Method("classifiers.outside:fit", "any multi-label estimator", (o.SCALE,)),
 }
 
 METHODS = {**RESAMPLERS, **MODELS}
 OPTIONS = {
     option.name: option for method in METHODS.values() for _, option in method.every_option()
-}
+} | {"ensemble": o.ENSEMBLE}

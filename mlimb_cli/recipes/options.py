@@ -134,6 +134,7 @@ DISTANCE = positive(
     "distance", 0.75, "MLeNN, MLTL: labelsets further apart than this differ.", "T", 1
 )
 SCOPE = choice("scope", "majority", "MLTL: the rows that it may delete.", ("majority", "all"))
+ENSEMBLE = whole("ensemble", 1, "Average N models, each after a resample of its own.", most=100)
 
 # Learners.
 CLASS_WEIGHT = choice(
@@ -187,4 +188,6 @@ SUBSET_SIZE = whole("subset_size", 3, "RAkEL: labels in each subset.", "K", most
 SUBSETS = whole("subsets", 1, "RAkEL: the number of subsets.", "M").with_default(
     None, "twice the labels"
 )
+COUPLINGS = whole("couplings", 10, "COCOA: the other labels that each is coupled with.", "K")
+CHAINS = whole("chains", 10, "ECC, ECCRU3: the chains, on average.", most=1000)
 CLUSTERS = whole("clusters", 4, "HOMER: groups of labels at each node.", "K", least=2)

@@ -1,84 +1,49 @@
-"""A recipe: resamplers, then a model, each with its options settled. A SPEC is one in writing."""
+"""A SPEC is a recipe in writing: `ml-ros:percent=20+br:strength=0.1|1`."""
 
+import math
 import re
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any, TypeVar
 
 from mlimb_cli.errors import UsageError, shown
 from mlimb_cli.recipes.entries import Method
-from mlimb_cli.recipes.methods import METHODS, MODELS, OPTIONS, RESAMPLERS
+from mlimb_cli.recipes.methods import MODELS, OPTIONS, RESAMPLERS
 from mlimb_cli.recipes.options import flag, spell
+from mlimb_cli.recipes.outside import Outside, alternatives, is_dotted
 from mlimb_cli.recipes.per_label import entries_in
+from mlimb_cli.recipes.steps import Recipe, Step, Tuning
+
+T = TypeVar("T")
+
+_MOST_CANDIDATES = 200
+_CALL = re.compile(r"""(?<=\w\.)\w+\s*\((?:'[^']*'|"[^"]*"|\([^()]*\)|[^()'"])*\)""")
+_PLUS = r"(?<![\d.][eE])\+|\+(?!\d)"  # Not that of 1e+3.
 
 
-class Step(NamedTuple):
-    """One resampler or model in a recipe."""
+def _split(text: str, separator: str, most: int = 0) -> list[str]:
+    """At a pattern, but not among an outside method's arguments."""
+    masked = _CALL.sub(lambda call: "x" * len(call[0]), text)
+    cuts = [match.start() for match in re.finditer(separator, masked)][: most or None]
+    return [text[a + 1 : b].strip() for a, b in zip([-1, *cuts], [*cuts, len(text)], strict=True)]
 
-    name: str
-    given: Mapping[str, Any]  # The options that the user set.
 
-    @property
-    def method(self) -> Method:
-        return METHODS[self.name]
-
-    @property
-    def _variant(self) -> Method:
-        """The entry that `base` or `partition` picks; the method itself if it has neither."""
-        if self.method.variants is None:
-            return self.method
-        option, variants = self.method.variants
-        return variants[self.given.get(option.name, option.default)]
-
-    @property
-    def defaults(self) -> dict[str, Any]:
-        return {**self.method.defaults, **self._variant.defaults}
-
-    @property
-    def options(self) -> dict[str, Any]:
-        return {**self.defaults, **self.given}
-
-    @property
-    def scaling(self) -> str:
-        return self._variant.scaling if self.options.get("scale", True) else "none"
-
-    @property
-    def uses_the_plain_blend(self) -> bool:
-        """Steps that do differ only in their cuts, so one fit serves them all."""
-        options = self.options
-        blend = options.get("partition") == "score" or (self.name, options.get("base")) == (
-            "br",
-            "blend",
+def _combinations(choices: Sequence[Sequence[T]]) -> list[tuple[T, ...]]:
+    if math.prod(map(len, choices)) > _MOST_CANDIDATES:
+        raise UsageError(
+            f"there are over {_MOST_CANDIDATES} settings to choose among", "Try fewer."
         )
-        return blend and options["scale"] and options.get("class_weight", "none") == "none"
-
-    def __str__(self) -> str:
-        settings = ",".join(f"{flag(k)}={spell(v)}" for k, v in self.given.items())
-        return f"{self.name}:{settings}" if settings else self.name
-
-
-class Recipe(NamedTuple):
-    """Resamplers in the order in which they run, then a model."""
-
-    resamplers: tuple[Step, ...]
-    model: Step
-
-    def __str__(self) -> str:
-        return "+".join(map(str, (*self.resamplers, self.model)))
-
-    def settings(self) -> list[tuple[str, dict[str, Any]]]:
-        """Everything that decides the result, defaults included."""
-        return [(s.name, dict(sorted(s.options.items()))) for s in (*self.resamplers, self.model)]
-
-    @property
-    def needs_processes(self) -> bool:
-        """liblinear keeps its random state in a global, so its fits cannot share a process."""
-        return self.model.options.get("penalty") == "l1"
+    return list(product(*choices))
 
 
 def _parsed(name: str, value: Any) -> Any:
     if name not in OPTIONS:
         known = ", ".join(map(flag, OPTIONS))
         raise UsageError(f"there is no option {shown(flag(name))}", f"The options are {known}.")
+    if name == "base" and isinstance(value, str) and is_dotted(value):
+        return Outside.named(value, "base")
+    if name == "base" and hasattr(value, "fit"):
+        return Outside.of(value, "base")
     try:
         return OPTIONS[name].parse(value)
     except (ValueError, TypeError):
@@ -96,37 +61,65 @@ def parsed_options(flags: Mapping[str, Any]) -> dict[str, Any]:
     return {name: _parsed(name, value) for name, value in flags.items() if value is not None}
 
 
-def _step(text: str, table: Mapping[str, Method], what: str) -> Step:
-    name, _, settings = (part.strip() for part in text.partition(":"))
-    name = name.lower()
+def _values(name: str, value: Any) -> list[Any]:
+    """The settings that `a|b` offers. A label's name may hold a | too."""
+    for_labels = name in OPTIONS and OPTIONS[name].repeatable
+    text = value[0] if for_labels and isinstance(value, tuple) and len(value) == 1 else value
+    if not isinstance(text, str) or "|" not in text or (for_labels and ":" in text):
+        return [_parsed(name, value)]
+    texts = [own for part in _split(text, r"\|") for own in _calls(part)]
+    return [_parsed(name, own) for own in texts]
+
+
+def _calls(text: str) -> list[str]:
+    return alternatives(text) if is_dotted(text) else [text]
+
+
+def _option_sets(options: Mapping[str, Any]) -> list[dict[str, Any]]:
+    given = {name: _values(name, value) for name, value in options.items() if value is not None}
+    return [dict(zip(given, own, strict=True)) for own in _combinations(list(given.values()))]
+
+
+def _names(text: str, table: Mapping[str, Method], role: str) -> Sequence[str]:
+    if is_dotted(text):
+        return [Outside.named(own, role) for own in alternatives(text)]
     # People write ML-ROS, mlros and ml_ros.
-    name = {known.replace("-", ""): known for known in table}.get(re.sub("[-_]", "", name), name)
-    if name not in table:
-        raise UsageError(f"{shown(name)} is not a {what}", f"Choose from {', '.join(table)}.")
-    given = {}
-    for setting in filter(None, map(str.strip, settings.split(","))):
+    plain = {known.replace("-", ""): known for known in table}
+    if (name := plain.get(re.sub("[-_]", "", text.lower()))) is None:
+        raise UsageError(
+            f"{shown(text.lower())} is not a {role}",
+            f"Choose from {', '.join(table)}, or name one of your own as module.Class.",
+        )
+    return [name]
+
+
+def step_choices(text: str, role: str) -> list[Step]:
+    """One resampler or model of a SPEC: a step for each setting that it offers."""
+    name, settings = [*_split(text, ":", 1), ""][:2]
+    names, given = _names(name, MODELS if role == "model" else RESAMPLERS, role), {}
+    for setting in filter(None, _split(settings, ",")):
         key, equals, value = (part.strip() for part in setting.partition("="))
         if not equals:  # A switch: scale or no-scale.
             key, value = key.removeprefix("no-"), str(not key.startswith("no-"))
-        key = key.removeprefix("--").replace("-", "_")
-        given[key] = _parsed(key, value)
-    return Step(name, given)
+        given[key.removeprefix("--").replace("-", "_")] = value
+    return [Step(own, options) for own in names for options in _option_sets(given)]
 
 
-def _parts(spec: str) -> list[str]:
-    return re.split(r"(?<![\d.][eE])\+", spec)  # Not the + of 1e+3.
+def spec_choices(spec: str, ends_in_a_model: bool = True) -> list[list[Step]]:
+    *first, last = _split(spec, _PLUS)
+    choices = [step_choices(part, "resampler") for part in first]
+    return [*choices, step_choices(last, "model" if ends_in_a_model else "resampler")]
 
 
 def _describe(step: Step) -> str:
     if step.method.variants is None:
-        return step.name
+        return str(step.name)
     option = step.method.variants[0].name
     return f"{step.name} with --{option} {step.options[option]}"
 
 
-def _settled(steps: list[Step], flags: Mapping[str, Any]) -> list[Step]:
+def _settled(steps: Sequence[Step], flags: Mapping[str, Any]) -> list[Step]:
     """Give each flag to every step that takes it, and refuse any option that would be ignored."""
-    flags = parsed_options(flags)
     settled = []
     for step in steps:
         # The flags may pick the variant, which decides what else the step takes.
@@ -150,37 +143,80 @@ def _settled(steps: list[Step], flags: Mapping[str, Any]) -> list[Step]:
 
 def resampling(spec: str, flags: Mapping[str, Any] | None = None) -> tuple[Step, ...]:
     """`remedial+mlsmote:neighbors=3` as steps."""
-    steps = [_step(part, RESAMPLERS, "resampler") for part in _parts(spec)]
-    return tuple(_settled(steps, flags or {}))
+    steps, *others = _combinations(spec_choices(spec, ends_in_a_model=False))
+    if others:
+        raise UsageError("choosing among settings takes a model", "Use `mlimb compare` or `train`.")
+    return tuple(_settled(steps, parsed_options(flags or {})))
+
+
+def _one_recipe(steps: Sequence[Step], flags: Mapping[str, Any]) -> Recipe:
+    """`ensemble` is written as a resampler's option, but belongs to the whole recipe."""
+    *first, last = steps
+    options = [dict(flags), *(dict(step.given) for step in first)]
+    sizes = {own.pop("ensemble") for own in options if "ensemble" in own}
+    if len(sizes) > 1 or (sizes and not first):
+        raise UsageError("--ensemble takes one number, and a resampler")
+    first = [step._replace(given=own) for step, own in zip(first, options[1:], strict=True)]
+    *resamplers, model = _settled([*first, last], options[0])
+    return Recipe(tuple(resamplers), model, max(sizes, default=1))
+
+
+def _written(candidates: Sequence[Recipe]) -> str:
+    """For choices that came as flags or objects."""
+    return " or ".join(map(str, candidates))
+
+
+def recipe_of(choices: list[list[Step]], flags: Mapping[str, Any], spec: str = "") -> Recipe:
+    """Each of the `flags` goes to every step that takes it."""
+    every_choice: list[list[Any]] = [_option_sets(flags), *choices]
+    candidates = [_one_recipe(steps, own) for own, *steps in _combinations(every_choice)]
+    if len(candidates) == 1:
+        return candidates[0]
+    has_flags = any(value is not None for value in flags.values())
+    written = spec if spec and not has_flags else _written(candidates)
+    return candidates[0]._replace(tuning=Tuning(written, tuple(candidates)))
 
 
 def recipe(spec: str, flags: Mapping[str, Any] | None = None) -> Recipe:
-    """A SPEC as a recipe. Each of the `flags` goes to every step that takes it.
-
+    """
     Examples
     --------
     >>> print(recipe("ML-ROS+br:base=tree", {"percent": "20"}))
     ml-ros:percent=20+br:base=tree
     """
-    *first, last = _parts(spec)
-    steps = [_step(part, RESAMPLERS, "resampler") for part in first]
-    *resamplers, model = _settled([*steps, _step(last, MODELS, "model")], flags or {})
-    return Recipe(tuple(resamplers), model)
+    return recipe_of(spec_choices(spec), flags or {}, spec)
+
+
+def name_and_spec(text: str) -> tuple[str, str]:
+    """`[NAME=]SPEC`. Without a name, the SPEC is its own.
+
+    Examples
+    --------
+    >>> name_and_spec("ROS+BR=ml-ros+br"), name_and_spec("br:base=tree")[0]
+    (('ROS+BR', 'ml-ros+br'), 'br:base=tree')
+    """
+    name, *spec = _split(text, "=", 1)
+    return (name, spec[0]) if spec and name and ":" not in name else (text, text)
 
 
 def from_flags(flags: Mapping[str, Any]) -> Recipe:
-    """The recipe that --resample, --model and the option flags describe."""
+    """The recipe that --resample, --model, --metric and the option flags describe."""
     options = dict(flags)
-    model = options.pop("model")
+    model, metric = options.pop("model"), options.pop("metric")
     if model is None and options.get("threshold") is not None:
         model, options["base"] = "br", options.get("base") or "blend"
     parts = options.pop("resample"), model or "dmbrc"
-    return recipe("+".join(part for part in parts if part is not None), options)
+    found = recipe("+".join(part for part in parts if part is not None), options)
+    if metric and not found.tuning:
+        raise UsageError("--metric applies only to a choice such as --strength '0.1|1|10'")
+    return found.tuned_by(metric)
 
 
 def as_flags(chosen: Recipe) -> list[str]:
     """The inverse of `from_flags`."""
-    words = ["--resample", "+".join(map(str, chosen.resamplers))] if chosen.resamplers else []
+    if chosen.tuning:
+        return ["--model", chosen.tuning.spec, "--metric", chosen.tuning.metric]
+    words = ["--resample", chosen.resampling_spec()] if chosen.resamplers else []
     if any(name in step.defaults for step in chosen.resamplers for name in chosen.model.given):
         return [*words, "--model", str(chosen.model)]  # A flag would reach the resampler too.
     words += ["--model", chosen.model.name]

@@ -9,7 +9,7 @@ from mlimb_cli.decisions.curves import Curves
 from mlimb_cli.decisions.rules import Aims
 from mlimb_cli.errors import InputError
 from mlimb_cli.recipes.methods import DECISION_OPTIONS
-from mlimb_cli.recipes.specs import Step
+from mlimb_cli.recipes.steps import Step
 from mlimb_cli.training.model import Model
 
 

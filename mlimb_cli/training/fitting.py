@@ -6,17 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlimb_cli.core import host
+from mlimb_cli.classifiers.averaged import Averaged
+from mlimb_cli.classifiers.fitted import FittedClassifier
+from mlimb_cli.core import host, progress
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.groups import groups_of, with_inferred_group
 from mlimb_cli.data.interpolation import with_interpolation_found
 from mlimb_cli.data.labels import UNKNOWN
+from mlimb_cli.decisions.training_f1 import training_f1_cuts
 from mlimb_cli.errors import InputError
 from mlimb_cli.features.preparation import fit_preparation
 from mlimb_cli.features.texts import fit_texts
 from mlimb_cli.learners.task import Task
-from mlimb_cli.recipes.specs import Recipe, Step
+from mlimb_cli.recipes.steps import Recipe, Step
 from mlimb_cli.training.familiarity import TrainingRows
 from mlimb_cli.training.model import Model
 from mlimb_cli.training.resampler_steps import Outcome, resample
@@ -54,33 +57,75 @@ def _relative_weights(data: Dataset) -> Array:
     return (data.weights / data.weights.mean()).astype(np.float32).astype(float)
 
 
+class _Fitter:
+    """Prepares features by some rows, and fits the model of a step on those or on resamples."""
+
+    def __init__(self, data: Dataset, step: Step) -> None:
+        self._data, self._step = data, step
+        x, features = data.usable_features(), data.schema.usable_attributes
+        self._preparation = fit_preparation(x, features, step.scaling, _relative_weights(data))
+        self._table = self._preparation.transform(x)
+        self._texts, self._layout = None, None
+        if data.schema.text_names:
+            self._texts, self._layout = fit_texts(self._table, data, step.scaling == "range")
+
+    def task(self, data: Dataset, seed: int) -> Task:
+        z = self._table if data is self._data else self._preparation.transform(data.X)
+        if self._texts:
+            z = self._texts.beside(z, list(data.texts.values()), data.embedded)
+        weights, labels = _relative_weights(data), data.schema.label_names
+        return Task(
+            z, data.Y, weights, data.provenance, (seed,), groups_of(data), labels, self._layout
+        )
+
+    def classifier(self, data: Dataset, seed: int) -> FittedClassifier:
+        options = {name: value for name, value in self._step.options.items() if name != "scale"}
+        task = replace(self.task(data, seed), deleted=lambda: self._deleted(data, seed))
+        return self._step.load()(task, **options)
+
+    def _deleted(self, data: Dataset, seed: int) -> list[Task]:
+        """Not if there are groups, since the model has then seen the rows' relatives."""
+        usable = (own if own.weights is None else own.take(own.weights > 0) for own in data.deleted)
+        return [self.task(own, seed) for own in usable if len(own) and data.schema.group is None]
+
+    def model(self, classifier: FittedClassifier) -> Model:
+        schema = self._data.schema
+        return Model(
+            str(self._step),
+            schema.usable_attributes,
+            schema.label_names,
+            self._preparation,
+            classifier,
+            self._data.conventions,
+            ancestry=np.array(schema.ancestry()) if schema.hierarchy else None,
+            texts=self._texts,
+        )
+
+
 def fit(data: Dataset, step: Step, seed: int) -> Model:
     """Fit the model of one step on rows that are already resampled."""
     data = informative(data)
-    x, features = data.usable_features(), data.schema.usable_attributes
-    weights = _relative_weights(data)
-    options = {name: value for name, value in step.options.items() if name != "scale"}
     with host.serial_blas:
-        preparation = fit_preparation(x, features, step.scaling, weights)
-        z, texts, layout = preparation.transform(x), None, None
-        if data.schema.text_names:
-            texts, layout = fit_texts(z, data, step.scaling == "range")
-            z = texts.beside(z, list(data.texts.values()), data.embedded)
-        labels = data.schema.label_names
-        task = Task(z, data.Y, weights, data.provenance, (seed,), groups_of(data), labels, layout)
-        classifier = step.method.load()(task, **options)
-    ancestry = np.array(data.schema.ancestry()) if data.schema.hierarchy else None
-    return Model(
-        str(step),
-        features,
-        labels,
-        preparation,
-        classifier,
-        data.conventions,
-        None,
-        ancestry,
-        texts,
-    )
+        fitter = _Fitter(data, step)
+        return fitter.model(fitter.classifier(data, seed))
+
+
+def fit_ensemble(data: Dataset, recipe: Recipe, seed: int) -> Model:
+    """A model after each of several resamples. Plain `br` is cut by training F1, as in EMLSOL."""
+    data, step = informative(data), recipe.model
+    seeds = np.random.default_rng(seed).integers(1 << 31, size=recipe.ensemble).tolist()
+
+    def member(own: int) -> FittedClassifier:
+        return fitter.classifier(informative(resample(data, recipe.resamplers, own)[0]), own)
+
+    with host.serial_blas:
+        fitter = _Fitter(data, step)
+        averaged = Averaged(tuple(progress.track(map(member, seeds), "Resamples", len(seeds))))
+        if step.name == "br" and "threshold" not in step.given:
+            task = fitter.task(data, seed)
+            cuts = training_f1_cuts(averaged.predict(task.z)[1], task.holdout.y, task.weights)
+            averaged = replace(averaged, thresholds=cuts)
+    return fitter.model(averaged)
 
 
 class Trained(NamedTuple):
@@ -91,14 +136,24 @@ class Trained(NamedTuple):
 
 
 def train(data: Dataset, recipe: Recipe, seed: int) -> Trained:
-    """Find which rows belong together, resample, and fit."""
-    given = data
+    """Find which rows belong together, resample, and fit. Any tuning must be done already."""
+    assert recipe.tuning is None
+    given, outcomes = data, list[Outcome]()
     data.usable_features()  # Parsed once, for all that follows.
+    if any(step.get("deleted") for step in data.provenance.steps) and not data.deleted:
+        note = (
+            "rows were deleted from it, so held-out rates may be too good; --resample counts them"
+        )
+        data = replace(data, notes=(*data.notes, note))
     with host.serial_blas:
         data = with_inferred_group(with_interpolation_found(data))
         memory = TrainingRows.of(informative(data))
-        data, outcomes = resample(data, recipe.resamplers, seed)
-    model = replace(fit(data, recipe.model, seed), method=str(recipe), training_rows=memory)
+        if recipe.ensemble > 1:
+            model = fit_ensemble(data, recipe, seed)
+        else:
+            data, outcomes = resample(data, recipe.resamplers, seed)
+            model = fit(data, recipe.model, seed)
+    model = replace(model, method=str(recipe), training_rows=memory)
     return Trained(model, informative(data), outcomes, data.notes[len(given.notes) :])
 
 

@@ -5,6 +5,8 @@ A name, once released, is never changed or reused. A new kind needs only a line 
 
 from mlimb_cli.classifiers import chain, clr, dmbrc, fitted, homer, knn, powerset
 from mlimb_cli.classifiers.adjustable import Adjustable
+from mlimb_cli.classifiers.averaged import Averaged
+from mlimb_cli.classifiers.chain_ensembles import Chains
 from mlimb_cli.core.storable import Storable
 from mlimb_cli.data.conventions import Conventions
 from mlimb_cli.decisions.curves import Curves
@@ -38,6 +40,8 @@ KINDS: dict[str, type[Storable]] = {
     "blend": scorers.WeightedSum,
     "pooled": Pooled,
     "weighing": Weighing,
+    "mixture": scorers.Mixture,
+    "chains": Chains,
     "on columns": scorers.OnColumns,
     "joined": scorers.Joined,
     "clusters": dmbrc.Clusters,
@@ -51,6 +55,7 @@ KINDS: dict[str, type[Storable]] = {
     "adjustable": Adjustable,
     "thresholded": fitted.Thresholded,
     "minimax": dmbrc.Minimax,
+    "averaged": Averaged,
     "chain": chain.Chain,
     "ranking": clr.Ranking,
     "hierarchy": homer.Hierarchy,

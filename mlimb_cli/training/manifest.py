@@ -12,6 +12,7 @@ import numpy as np
 from mlimb_cli.core.matrices import Array, Matrix, csr, is_sparse
 from mlimb_cli.core.storable import Storable, require
 from mlimb_cli.data.schema import Attribute
+from mlimb_cli.errors import cannot_store
 from mlimb_cli.formats.metadata.marks import parse_attribute
 from mlimb_cli.training.kinds import KINDS
 
@@ -36,7 +37,9 @@ def encode(value: Any, arrays: list[Array]) -> Any:
     A field at its default is left out, so older releases open a file that uses nothing new.
     """
     if isinstance(value, Storable):
-        (kind,) = (name for name, cls in KINDS.items() if cls is type(value))
+        kind = next((name for name, cls in KINDS.items() if cls is type(value)), None)
+        if kind is None:
+            raise cannot_store()
         encoded = {"kind": kind}
         for field in _fields(value):
             if not _is_default(field, getattr(value, field.name)):

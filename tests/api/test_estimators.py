@@ -6,7 +6,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 from support import frame_of, generated, same
 
 import mlimb_cli as m
-from mlimb_cli.api import classifiers, functions, loading, predictor, resamplers, selection
+from mlimb_cli.api import classifiers, functions, loading, predictor, resamplers, selection, studies
 from mlimb_cli.recipes.methods import MODELS, RESAMPLERS
 
 SAMPLERS = [getattr(m, name) for name in resamplers.__all__ if name != "Resampler"]
@@ -14,7 +14,7 @@ CLASSIFIERS = [getattr(m, name) for name in classifiers.__all__ if name != "Clas
 
 
 def test_exports_match_their_modules_and_are_documented():
-    modules = classifiers, functions, loading, predictor, resamplers, selection
+    modules = classifiers, functions, loading, predictor, resamplers, selection, studies
     assert m.__all__ == sorted(name for module in modules for name in module.__all__)
     assert all(getattr(m, name).__doc__ for name in m.__all__)
 
@@ -94,7 +94,10 @@ NOT_APPLICABLE = {
 def estimator_checks():
     for cls in CLASSIFIERS:
         for estimator, check in estimator_checks_generator(cls()):
-            if (name := check.func.__name__) not in NOT_APPLICABLE:
+            name = check.func.__name__
+            # This one wants every cut at 0.5, and these two methods choose their own.
+            chooses_cuts = name == "check_classifier_multioutput" and cls in (m.COCOA, m.ECCRU3)
+            if name not in NOT_APPLICABLE and not chooses_cuts:
                 yield pytest.param(estimator, check, id=f"{cls.__name__}-{name}")
 
 

@@ -96,12 +96,14 @@ def test_predictions_from_any_tool(model):
     y = load("t.arff").Y
     write("swapped.csv", '"",b,a\n' + "".join(f"{i},{b}.0,{a}.0\n" for i, (a, b) in enumerate(y)))
     write("bare.csv", "".join(f"{a},{b}\n" for a, b in y))
+    of_scores = ["macro_auc", "micro_auc", "average_precision", "coverage", "one_error"]
+    of_scores += [key for key in own if key.startswith(("ranking_", "precision_at_"))]
     for name in ("own.csv", "swapped.csv", "bare.csv"):
         found = result("evaluate", "t.arff", "--predictions", name)["metrics"]
-        assert found == own | {"macro_auc": None, "average_precision": None}
+        assert found == own | dict.fromkeys(of_scores)
     for content, words in (
         ("a,b\n1,0\n", "has 1 row"),
-        ("a,b\n1,0\n0.7,0\n", "line 3"),
+        ("a,b\n1,0\n1.7,0\n", "line 3"),
         ("a,z\n1,0\n", "'b'"),
     ):
         assert (

@@ -115,3 +115,13 @@ def test_new_rows_that_repeat_old_ones_by_chance_are_a_test(rng, values):
 def test_official_splits_run(name):
     training, test = (m.load(REAL / f"{name}-{part}.arff") for part in ("train", "test"))
     assert score_model(trained(training, "br"), test).seen_rows < 0.05 * len(test)
+
+
+@pytest.mark.parametrize("resampler", ["mltl", "mlenn:distance=0.3"])
+def test_held_out_rates_count_the_hard_rows_that_were_deleted(resampler):
+    data = generated(rows=5000, labels=4, noise=1.2)
+    training, new = data.take(np.arange(1000)), data.take(np.arange(1000, 5000))
+    model = m.Classifier(f"{resampler}+dmbrc").fit(training)
+    promised = np.mean([(label["fnr"] + label["fpr"]) / 2 for label in model.per_label_])
+    found = 1 - m.evaluate(new, model.predict(new)).metrics["balanced_accuracy"]
+    assert promised == pytest.approx(found, abs=0.03)

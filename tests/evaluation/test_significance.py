@@ -1,5 +1,7 @@
 """Rank tests and t-tests."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -10,7 +12,12 @@ from support import (
     write,
 )
 
-from mlimb_cli.evaluation.significance import corrected_t_tests, rank_analysis, shaffer_multipliers
+from mlimb_cli.evaluation.significance import (
+    corrected_t_tests,
+    rank_analysis,
+    shaffer_multipliers,
+    signed_rank_test,
+)
 
 
 @pytest.mark.real_data
@@ -79,3 +86,38 @@ def test_the_corrected_t_test():
     (pair,) = corrected_t_tests({"a": a, "b": b}, "a", folds=5)
     t = stats.ttest_rel(a, b).statistic * np.sqrt((1 / 10) / (1 / 10 + 1 / 4))
     assert (pair.statistic, pair.p) == pytest.approx((t, 2 * stats.t.sf(t, 9)))
+
+
+@pytest.mark.parametrize("cases", [6, 20])
+def test_equal_methods_seldom_seem_to_differ(rng, cases):
+    studies = (rank_analysis(rng.random((cases, 8)), "abcdefgh", False) for _ in range(1000))
+    assert np.mean([any(pair.significant for pair in own.leads) for own in studies]) <= 0.06
+
+
+def test_equal_methods_seldom_seem_to_differ_on_one_file(rng):
+    def any_lead(scores):
+        by_fold = dict(zip("abcdefgh", scores, strict=True))
+        best = max(by_fold, key=lambda method: by_fold[method].mean())
+        return any(pair.significant for pair in corrected_t_tests(by_fold, best, folds=1000))
+
+    assert np.mean([any_lead(rng.normal(size=(8, 10))) for _ in range(300)]) <= 0.06
+
+
+def test_a_clear_winner_is_named():
+    table = np.random.default_rng(0).random((30, 4)) + np.array([0, 0, 1, 0])
+    write("s.csv", "a,b,c,d\n" + "".join(",".join(map(str, row)) + "\n" for row in table))
+    assert result("compare", "--scores", "s.csv")["winner"] == "c"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_wilcoxons_p_with_ties_and_zeros_by_enumeration(seed):
+    gaps = np.random.default_rng(seed).integers(-2, 5, 10)
+    ranks = stats.rankdata(np.abs(gaps[gaps != 0]))
+    sums = np.abs(np.array(list(product([-1, 1], repeat=len(ranks)))) @ ranks)
+    expected = np.mean(sums >= abs(ranks @ np.sign(gaps[gaps != 0])))
+    assert signed_rank_test(gaps)[1] == pytest.approx(expected)
+
+
+def test_wilcoxons_p_for_very_many_cases(rng):
+    gaps = rng.normal(0.05, 1, 800)
+    assert signed_rank_test(gaps)[1] == pytest.approx(stats.wilcoxon(gaps).pvalue, abs=1e-3)

@@ -25,9 +25,9 @@ from support import (
     write,
 )
 
-from mlimb_cli.evaluation import engine
+from mlimb_cli.evaluation import cases, engine
 from mlimb_cli.evaluation.comparison import compare
-from mlimb_cli.evaluation.folds import Divider, Splitting
+from mlimb_cli.evaluation.folds import Splitting
 from mlimb_cli.evaluation.results_folder import ResultsFolder
 from mlimb_cli.evaluation.study import Study
 from mlimb_cli.recipes.specs import recipe
@@ -38,7 +38,7 @@ def study(specs, datasets=None):
     methods = specs if isinstance(specs, dict) else {spec: spec for spec in specs}
     recipes = {name: recipe(spec) for name, spec in methods.items()}
     return Study(
-        [Divider(data, Splitting(cv=3)) for data in datasets or [generated()]],
+        [cases.cross_validated(data, Splitting(cv=3)) for data in datasets or [generated()]],
         recipes,
         ResultsFolder(None),
     )
@@ -238,3 +238,26 @@ def test_near_madrigal_2024(name, method):
     assert (found["hamming"], found["f1"]) == pytest.approx(
         (published["hamming"], published["f1"]), abs=0.03
     )
+
+
+def test_a_stored_task_serves_unless_it_lacks_a_metric_that_is_wanted():
+    words = "compare", MACHINES, "--method", "br", "--cv", 2, "-o", "d"
+    mlimb(*words)
+    for path in finished():
+        record = json.loads(path.read_text())
+        del record["metrics"]["mcc"]
+        path.write_text(json.dumps(record))
+    assert "2 of 2 tasks" in mlimb(*words).err
+    assert result(*words, "--metric", "mcc")["results"][0]["metrics"]["mcc"] > 0
+
+
+@pytest.mark.slow
+def test_a_users_own_files_travel_to_the_cluster(cluster):
+    write("helper.py", "def head(a):\n    return a[:300]\n")
+    write(
+        "mine.py",
+        "import helper\nclass R:\n    def fit_resample(self, X, Y):\n"
+        "        return helper.head(X), helper.head(Y)\n",
+    )
+    words = "compare", MACHINES, "--method", "mine.R+br", "--cv", 2
+    assert figures(result(*words, "--scheduler", cluster[0])) == figures(result(*words))

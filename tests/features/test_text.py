@@ -103,6 +103,7 @@ def test_vowel_signs_do_not_cut_a_word():
         ("remarks", "泵又漏水了请派人来修{}", True),
         ("remarks", "ปั๊มน้ำรั่วอีกแล้ว{}", True),
         ("remarks", "насос {} снова течёт", True),
+        ("remarks", "/r/pumps says that pump {} leaks", True),
         ("author", "Ann Lee{}", False),
         ("subject", "S-{}", False),
         ("file", "C:\\My Documents\\eye scans\\left eye {}", False),

@@ -51,7 +51,7 @@ def test_data_with_its_marks(name):
 
 
 def test_study_results():
-    metrics, seconds = ResultsFolder(str(FORMAT_1)).get("ababae8803d3ea1966a407c47fffabab")
+    _, metrics, seconds, *_ = ResultsFolder(str(FORMAT_1)).get("ababae8803d3ea1966a407c47fffabab")
     assert (metrics["psi"], metrics["macro_f1"], seconds) == (
         1.0,
         0.5321294005446852,

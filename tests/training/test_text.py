@@ -164,13 +164,63 @@ def test_text_overrules_and_goes_with_the_parts(rng):
     assert metrics("t-test.csv", "--trained", "m.mlimb")["macro_auc"] > 0.85
 
 
-def test_a_column_that_spells_out_the_labels_is_not_learnt_from(rng):
-    names = np.array(gibberish(rng, 12))
-    y = rng.random((200, 12)) < 0.4
-    x = {"size": rng.normal(size=200), "genres": [", ".join(names[row]) for row in y]}
+@pytest.mark.parametrize("labels", [4, 12])
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda names, row: ", ".join(names[row]),
+        lambda names, row: "".join(names[row][:1]),
+        lambda names, row: str(np.flatnonzero(row).tolist()),
+        lambda names, row: row.astype(float),
+    ],
+)
+def test_a_column_that_gives_the_labels_away_is_left_out(rng, labels, spell):
+    names, y = np.array(gibberish(rng, labels)), rng.random((200, labels)) < 0.4
+    x = {"size": rng.normal(size=200), "genres": [spell(names, row) for row in y]}
     data = m.as_dataset(x, y, label_names=names.tolist())
-    assert not data.texts
-    assert "spells out the labels" in data.notes[0]
+    assert (data.feature_names, data.texts) == (["size"], {})
+
+
+def test_a_category_of_label_names_that_only_predicts_them_stays(rng):
+    names, y = np.array(gibberish(rng, 4)), rng.random((200, 4)) < 0.4
+    earlier = names[(y + 1.5 * rng.random(y.shape)).argmax(axis=1)]
+    data = m.as_dataset(
+        {"size": rng.normal(size=200), "earlier": earlier}, y, label_names=names.tolist()
+    )
+    assert data.feature_names == ["size", "earlier"]
+
+
+@pytest.mark.parametrize("ending", ["", "."])
+def test_reposts_are_held_out_together(rng, ending):
+    texts, _ = spoken(rng, 300, gibberish(rng, 300))
+    x = {"post": [*texts, *(text + ending for text in texts)], "votes": rng.normal(size=600)}
+    data = m.as_dataset(x, np.tile(rng.random((300, 4)) < 0.3, (2, 1)))
+    assert cross_validated(data, "dmbrc", cv=3)["macro_auc"] < 0.58
+    with pytest.warns(match="texts in 'post' repeat"):
+        model = m.DMBRC().fit(data)
+    assert np.mean([label["fnr"] for label in model.per_label_]) > 0.4
+    assert "post" in model.model_.feature_names
+
+
+@pytest.mark.parametrize("pattern", ["/data/docs/d{}.pdf", "https://example.org/{}", "scan {}.png"])
+def test_a_path_that_repeats_is_a_group(rng, pattern):
+    documents = np.arange(400) // 4
+    x = {"file": list(map(pattern.format, documents)), "x": rng.normal(size=400)}
+    data = m.as_dataset(x, (rng.random((100, 4)) < 0.3)[documents])
+    assert data.feature_names == ["x"]
+    assert not set.intersection(*(set(documents[rows]) for rows in m.stratified_split(data)))
+
+
+def test_prose_in_a_categorical_column_is_text(posts):
+    assert m.as_dataset(pd.DataFrame({"b": pd.Categorical(posts.texts["text"])}), posts.Y).texts
+
+
+def test_an_empty_text_that_is_all_of_its_row_gets_a_prediction(posts):
+    model = m.DMBRC().fit(posts)
+    model.save("m.mlimb")
+    csv("new.csv", pd.DataFrame({"text": ["slugs", "", "frost", None]}))
+    assert len(mlimb("predict", "new.csv", "--trained", "m.mlimb").out.splitlines()) == 5
+    assert model.predict([None]).shape == (1, 6)
 
 
 @pytest.mark.parametrize("suffix", ["arff", "parquet", "jsonl", "ft", "tsv"])

@@ -1,64 +1,120 @@
 from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from mlimb_cli.cli import flags, requirements
 from mlimb_cli.cli.output import Output, load, load_for_model, notes
+from mlimb_cli.cli.render.page import Page
 from mlimb_cli.errors import UsageError, counted
 from mlimb_cli.evaluation.metric_keys import LABEL_KEYS, METRICS
 from mlimb_cli.formats.reading import Reading
-from mlimb_cli.recipes.specs import Recipe, from_flags
+from mlimb_cli.recipes.specs import from_flags
+from mlimb_cli.recipes.steps import Recipe
+
+if TYPE_CHECKING:
+    from mlimb_cli.data.dataset import Dataset
+    from mlimb_cli.evaluation.crossval import OutOfFold
+    from mlimb_cli.evaluation.mistakes import Cells
 
 
 class _Found(NamedTuple):
     title: str
     result: Any  # An Evaluation or a CrossValidation.
+    data: "Dataset"
+    cells: "Cells"  # With --cv, of the first repeat.
     seen_rows: int | None = None
+    out_of_fold: "OutOfFold | None" = None
 
 
-def _trained(file: str, path: str, reading: Reading, allow_seen: bool) -> _Found:
+def _trained(file: str, path: str, reading: Reading, allow_seen: bool, empty_labels: str) -> _Found:
     from mlimb_cli.evaluation.scoring import score_model
     from mlimb_cli.training.model_file import read_model
 
     model = read_model(path).with_encoder_at(reading.embed)
     data = load_for_model(file, reading, model.precedent)
-    result, remarks, seen_rows = score_model(model, data, allow_seen)
+    result, remarks, cells, seen_rows = score_model(model, data, allow_seen, empty_labels)
     notes(remarks, data.name)
-    return _Found(f"{model.method} on {data.name}, {counted(len(data), 'row')}", result, seen_rows)
+    unused = set(data.schema.feature_names) - {own.name for own in model.learnt_attributes}
+    data = replace(data, schema=replace(data.schema, ignored=frozenset(unused)))
+    title = f"{model.method} on {data.name}, {counted(len(data), 'row')}"
+    return _Found(title, result, data, cells, seen_rows)
 
 
-def _predictions(file: str, path: str, reading: Reading) -> _Found:
+def _predictions(file: str, path: str, reading: Reading, empty_labels: str) -> _Found:
     from mlimb_cli.evaluation.scoring import score_predictions
     from mlimb_cli.formats.prediction_reader import read_predictions
 
-    data = load(file, replace(reading, for_learning=False))
+    data = load(file, reading)
+    labels, decisions, scores, about = read_predictions(path, data)
+    notes(about, path)
     exact = data.conventions.exact_text
-    result, remarks, _ = score_predictions(data, *read_predictions(path, data), exact_text=exact)
-    notes(remarks, data.name)
-    return _Found(f"{path} against {data.name}, {counted(len(data), 'row')}", result)
+    found = score_predictions(data, labels, decisions, scores, exact, empty_labels=empty_labels)
+    notes(found.notes, data.name)
+    title = f"{path} against {data.name}, {counted(len(data), 'row')}"
+    return _Found(title, found.evaluation, data, found.cells)
 
 
-def _cross_validated(file: str, recipe: Recipe, reading: Reading, **settings: Any) -> _Found:
+def _cross_validated(
+    file: str, recipe: Recipe, reading: Reading, empty_labels: str, **settings: Any
+) -> _Found:
+    import numpy as np
+
+    from mlimb_cli.data.screening import unused_strings
     from mlimb_cli.evaluation.crossval import cross_validate
     from mlimb_cli.evaluation.folds import Divider, Splitting
+    from mlimb_cli.evaluation.mistakes import Cells
     from mlimb_cli.training.fitting import forecasts
 
-    splitting = Splitting.given(**settings)
-    data = load(file, reading).in_memory()
+    splitting, data = Splitting.given(**settings), load(file, reading)
     instead = f"mlimb evaluate ORIGINAL --cv {splitting.cv} --resample {{method}}"
-    divider = Divider(data, splitting, instead)
-    notes(divider.notes, data.name)
+    divider = Divider(data.in_memory(), splitting, instead)
+    notes([*unused_strings(divider.data), *divider.notes], data.name)
     notes(forecasts(data, recipe.model))
-    return _Found(f"{recipe} on {data.name}, {divider}", cross_validate(divider, recipe))
+    result, held = cross_validate(divider, recipe, empty_labels)
+    cells = Cells(
+        data.label_names, data.Y, held.decisions[0], held.scores[0], np.arange(data.labels.width)
+    )
+    data = replace(data, schema=divider.data.schema)
+    return _Found(f"{recipe} on {data.name}, {divider}", result, data, cells, out_of_fold=held)
+
+
+def _save(found: _Found, path: str, id_names: tuple[str, ...]) -> None:
+    import numpy as np
+
+    from mlimb_cli.formats.predictions import row_identifiers
+    from mlimb_cli.formats.saved_predictions import save_predictions
+
+    names, _, decisions, scores, predicted = found.cells
+    ids, numbers = row_identifiers(found.data, id_names), {"row": np.arange(1, len(decisions) + 1)}
+    if held := found.out_of_fold:
+        repeats, rows = held.fold.shape
+        numbers = {"row": np.tile(numbers["row"], repeats), "fold": held.fold.ravel() + 1}
+        if repeats > 1:
+            numbers["repeat"] = np.repeat(np.arange(1, repeats + 1), rows)
+        decisions, scores = np.concatenate(held.decisions), np.concatenate(held.scores)
+    assert scores is not None
+    labels = [names[j] for j in predicted]
+    save_predictions(path, ids, numbers, labels, decisions[:, predicted], scores[:, predicted])
+
+
+def _mistakes(found: _Found, count: int, id_names: tuple[str, ...]) -> list[Any]:
+    from mlimb_cli.evaluation.mistakes import worst_mistakes
+    from mlimb_cli.formats.predictions import row_identifiers
+
+    if found.cells.scores is None:
+        raise UsageError("--errors needs scores", "Write them with `mlimb predict --scores`.")
+    return worst_mistakes(found.data, found.cells, count, row_identifiers(found.data, id_names))
 
 
 @flags.command()
 @click.argument("file", type=flags.FILE)
 @click.option("--trained", type=flags.FILE, metavar="MODEL", help="Test this model on FILE.")
 @click.option(
-    "--predictions", type=flags.FILE, metavar="CSV", help="Score these 0/1 predictions for FILE."
+    "--predictions",
+    type=flags.FILE,
+    metavar="PATH",
+    help="Score these decisions, scores or tags for FILE.",
 )
 @click.option(
     "--allow-seen", is_flag=True, help="Score FILE although many of its rows trained the model."
@@ -67,6 +123,26 @@ def _cross_validated(file: str, recipe: Recipe, reading: Reading, **settings: An
 @flags.repeats
 @flags.folds
 @flags.per_label
+@click.option(
+    "--all-metrics", is_flag=True, help="Also show ranking loss, coverage, MCC and others."
+)
+@flags.empty_labels
+@click.option(
+    "--errors", type=click.IntRange(1), metavar="N", help="List the N most confident mistakes."
+)
+@click.option(
+    "--save-predictions",
+    type=flags.FILE,
+    metavar="PATH",
+    help="Write each row's ids, decisions and scores; with --cv, from the fold that held it out.",
+)
+@click.option(
+    "--id",
+    "id_names",
+    multiple=True,
+    metavar="ATTRIBUTE",
+    help="What names a row in those two. Repeatable. [default: its identifiers]",
+)
 @flags.require
 @flags.seed
 @flags.summary_and_pictures
@@ -78,6 +154,11 @@ def evaluate(
     predictions: str | None,
     allow_seen: bool,
     per_label: bool,
+    all_metrics: bool,
+    empty_labels: str,
+    errors: int | None,
+    save_predictions: str | None,
+    id_names: tuple[str, ...],
     require: tuple[str, ...],
     seed: int,
     out: Output,
@@ -96,7 +177,7 @@ def evaluate(
       mlimb evaluate yeast.arff --cv 5 --model br --resample ml-ros
     """
     if [trained, predictions, splitting["cv"]].count(None) != 2:
-        raise UsageError("give exactly one of --trained MODEL, --cv K and --predictions CSV")
+        raise UsageError("give exactly one of --trained MODEL, --cv K and --predictions PATH")
     if not splitting["cv"]:
         flags.refuse_given(
             {**splitting, **options, "group": reading.group}, "applies only with --cv"
@@ -104,26 +185,47 @@ def evaluate(
     if allow_seen and not trained:
         raise UsageError("--allow-seen applies only with --trained")
     if predictions:
-        flags.refuse_given({"embed": reading.embed}, "does not apply to --predictions")
+        flags.refuse_given(
+            {"embed": reading.embed, "save_predictions": save_predictions},
+            "does not apply to --predictions",
+        )
+    if not (errors or save_predictions):
+        flags.refuse_given({"id": id_names}, "applies only with --errors or --save-predictions")
     conditions = requirements.parse(require, METRICS, LABEL_KEYS)
-    out.prepare(reading, [file, trained, predictions])
+    out.prepare(reading, [file, trained, predictions], save_predictions)
+    if save_predictions:
+        from mlimb_cli.formats.saved_predictions import saved_format
+
+        saved_format(save_predictions)
     if trained is not None:
-        found = _trained(file, trained, reading, allow_seen)
+        found = _trained(file, trained, reading, allow_seen, empty_labels)
     elif predictions is not None:
-        found = _predictions(file, predictions, reading)
+        found = _predictions(
+            file, predictions, replace(reading, for_learning=bool(errors)), empty_labels
+        )
     else:
-        found = _cross_validated(file, from_flags(options), reading, seed=seed, **splitting)
+        found = _cross_validated(
+            file, from_flags(options), reading, empty_labels, seed=seed, **splitting
+        )
 
-    from mlimb_cli.cli.render.model_views import evaluation_page
+    from mlimb_cli.cli.render.model_views import evaluation_page, mistakes_page
 
-    title, result, seen_rows = found
+    title, result, seen_rows = found.title, found.result, found.seen_rows
+    listing = {"errors": _mistakes(found, errors, id_names)} if errors else {}
+    if save_predictions:
+        _save(found, save_predictions, id_names)
+
+    def page() -> Page:
+        first = evaluation_page(title, result, per_label, all_metrics, empty_labels == "skip")
+        return first + (mistakes_page(listing["errors"]) if errors else [])
+
     spread = {f"{key}_std": value for key, value in getattr(result, "std", {}).items()}
     flat = {"file": file, "rows": result.rows, **result.metrics, **spread, "seen_rows": seen_rows}
     figures = result.metrics | requirements.label_figures(conditions, result.per_label)
     with requirements.enforced(conditions, [(file, figures)]):
         out.show(
-            partial(evaluation_page, title, result, per_label),
-            [{"file": file, **result._asdict(), "seen_rows": seen_rows}],
-            result.per_label if per_label else [flat],
+            page,
+            [{"file": file, **result._asdict(), "seen_rows": seen_rows, **listing}],
+            listing.get("errors") or (result.per_label if per_label else [flat]),
             [("Error rates for each label", "error_rates", (title, result.per_label))],
         )

@@ -5,7 +5,7 @@ import click
 
 from mlimb_cli.cli import flags
 from mlimb_cli.cli.output import Output, load, notes
-from mlimb_cli.errors import UsageError
+from mlimb_cli.errors import UsageError, cannot_store
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import open_output
 from mlimb_cli.recipes.methods import LEARNERS, MODELS
@@ -41,6 +41,8 @@ def train(
       mlimb train yeast-train.arff -o br.mlimb --model br --resample mlsmote
     """
     recipe = from_flags(options)
+    if not recipe.can_be_stored:
+        raise cannot_store()
     out.prepare(reading, [file], output)
 
     from mlimb_cli.cli.render.model_views import training_page
@@ -53,6 +55,10 @@ def train(
     if format_of(output):
         raise UsageError(f"{output} is a name for data, not for a model", "End it in .mlimb.")
     data = load(file, reading)
+    if recipe.tuning:
+        from mlimb_cli.evaluation.engine import tuned
+
+        recipe = tuned(data, recipe, seed)
     notes(fitting.forecasts(data, recipe.model))
     trained = fitting.train(data, recipe, seed)
     notes(trained.notes, data.name)

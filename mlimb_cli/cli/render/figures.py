@@ -202,12 +202,12 @@ def _cliques(ranking: "RankAnalysis", order: list[str]) -> list[tuple[int, int]]
 
 
 def critical_difference(ranking: "RankAnalysis") -> Figure:
-    """Demsar's diagram, with Shaffer's procedure deciding which methods a bar joins."""
+    """Demsar's diagram. The ruler is Nemenyi's; Shaffer's procedure decides what a bar joins."""
     order = sorted(ranking.ranks, key=ranking.ranks.__getitem__)
     count, half = len(order), (len(order) + 1) // 2
     ranks, runs = [ranking.ranks[name] for name in order], _cliques(ranking, order)
     top = 0.5 * len(runs) + 1
-    figure, (axes,) = _panels([1.2 + 0.25 * (top + half)])
+    figure, (axes,) = _panels([1.6 + 0.25 * (top + half)])
     for at, (name, rank) in enumerate(zip(order, ranks, strict=True)):
         on_left = at < half
         level = top + (at if on_left else count - 1 - at)
@@ -218,6 +218,16 @@ def critical_difference(ranking: "RankAnalysis") -> Figure:
     for at, (first, last) in enumerate(runs):
         ends = [ranks[first], ranks[last]]
         axes.plot(ends, [0.5 * (at + 1)] * 2, color=_BLUE, linewidth=4, clip_on=False)
+    gap = ranking.critical_difference
+    ruler: dict[str, Any] = {
+        "transform": axes.get_xaxis_transform(),
+        "clip_on": False,
+        "color": "black",
+    }
+    height = 1 + 1.6 / (top + half)
+    axes.plot([1, min(1 + gap, count)], [height] * 2, marker="|", linewidth=1, **ruler)
+    beyond = " (more than the whole scale)" if 1 + gap > count else ""
+    axes.text(1, height + 0.3 / (top + half), f"CD = {gap:.2f}{beyond}", va="bottom", **ruler)
     axes.set(xlim=(1, count), ylim=(top + half - 0.5, 0), yticks=[])
     axes.set_xticks(range(1, count + 1, -(-count // 15)))
     axes.xaxis.tick_top()

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from typing import Any
 
 from mlimb_cli.cli.render.data_views import outcome_lines
@@ -13,6 +14,20 @@ from mlimb_cli.measures.verdict import FEW_POSITIVES
 from mlimb_cli.recipes.options import flag
 
 _HEADLINE = ("psi", "mean_risk", "hamming", "subset01", "f1")
+_FIRST_SCREEN = (
+    *_HEADLINE,
+    "psi_noise",
+    "worst_risk",
+    "accuracy",
+    "precision",
+    "recall",
+    "micro_f1",
+    "macro_f1",
+    "macro_auc",
+    "average_precision",
+    "ranking_precision",
+)
+_TEXT_WIDTH = 150
 _NOISY = 0.2  # Below this precision, a user should be told what balance costs.
 
 
@@ -120,7 +135,29 @@ def training_page(summary: dict[str, Any], per_label: bool) -> Page:
     return [*page, f"Wrote {summary['model']}."]
 
 
-def evaluation_page(title: str, result: Any, per_label: bool) -> Page:
+def tuning_lines(chosen: list[str], lead: str = "") -> Page:
+    if not chosen:
+        return []
+    counts = (f"{spec} in {counted(n, 'fold')}" for spec, n in Counter(chosen).most_common())
+    return [
+        f"{lead}tuning chose {'; '.join(counts)}." if lead else f"Tuning chose {'; '.join(counts)}."
+    ]
+
+
+def mistakes_page(mistakes: list[Any]) -> Page:
+    """Each takes two lines if it has a text, which a table would have to cut."""
+    page: Page = [Strong("The most confident mistakes" if mistakes else "There are no mistakes.")]
+    for row, id, label, kind, score, text in mistakes:
+        place = f"Row {row:,}" + (f" ({id})" if id else "")
+        page.append(f"{place}: {kind} on {shown(label)}, with the score {number(score)}")
+        if text:
+            page.append(f"  {shown(' '.join(text.split()), _TEXT_WIDTH)}")
+    return page
+
+
+def evaluation_page(
+    title: str, result: Any, per_label: bool, all_metrics: bool, skips_empty: bool
+) -> Page:
     """`result` is an Evaluation or a CrossValidation."""
     columns = {"Value": result.metrics}
     if hasattr(result, "pooled"):
@@ -131,6 +168,7 @@ def evaluation_page(title: str, result: Any, per_label: bool) -> Page:
             for text in (name, *(number(c[key]) for c in columns.values()))
         ]
         for key, (name, _) in METRICS.items()
+        if all_metrics or key in _FIRST_SCREEN
     ]
     labels = sorted(result.per_label, key=lambda label: -label.positives)
     rates: list[list[Cell]] = [
@@ -151,7 +189,7 @@ def evaluation_page(title: str, result: Any, per_label: bool) -> Page:
     ]
     if undefined := [label.name for label in labels if math.isnan(label.fnr + label.fpr)]:
         page.append(
-            "No positives or no negatives, so left out of psi, the risks and the macro averages: "
-            f"{listed(undefined, 12)}."
+            f"No positives or no negatives, so left out of psi, the risks and "
+            f"{'the macro averages' if skips_empty else 'macro AUC'}: {listed(undefined, 12)}."
         )
-    return page
+    return page + tuning_lines(getattr(result, "chosen", []))

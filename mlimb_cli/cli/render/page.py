@@ -13,6 +13,10 @@ class Strong(str):
     """Text that stands out."""
 
 
+class Best(Strong):
+    """The best figure of a row. A terminal, which may show no bold, also gives it a star."""
+
+
 class Verbatim(str):
     """A line that is never wrapped, to copy or to grep."""
 

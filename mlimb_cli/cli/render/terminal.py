@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from mlimb_cli.cli.render.page import Bar, Cell, Page, Strong, Table, Verbatim
+from mlimb_cli.cli.render.page import Bar, Best, Cell, Page, Strong, Table, Verbatim
 from mlimb_cli.cli.render.text import printable
 
 _ENDS = 15
@@ -27,6 +27,11 @@ def _text(cell: Cell, width: int, ascii_only: bool) -> Text:
     whole, part = divmod(0 if math.isnan(cell.share) else math.ceil(cell.share * width * 8), 8)
     bar = "#" * (whole + bool(part)) if ascii_only else "█" * whole + _EIGHTHS[part].strip()
     return Text(bar, style=cell.colour)
+
+
+def _starred(table: Table) -> Table:
+    rows = [[Strong(f"*{c}") if isinstance(c, Best) else c for c in row] for row in table.rows]
+    return table._replace(rows=rows)
 
 
 def _abridged(table: Table) -> Table:
@@ -91,7 +96,7 @@ def show(page: Page, stderr: bool) -> str:
             if not isinstance(item, Table):
                 console.print(_text(item, 0, ascii_only), soft_wrap=isinstance(item, Verbatim))
                 continue
-            item = _abridged(item)
+            item = _starred(_abridged(item))
             if item.title:
                 console.print(_text(Strong(item.title), 0, ascii_only))
             for part, widths in enumerate(_layouts(item, console.width)):

@@ -181,7 +181,7 @@ def summary_marks(data: Dataset, part: str | None = None, labels: bool = True) -
         yield mark("kept", sorted(data.schema.kept))
     if data.schema.text_names:
         yield mark("text", list(data.schema.text_names))
-    if data.schema.group is not None:
+    if data.schema.group in data.schema.ignored:  # A text that repeats is found again.
         yield mark("group", [data.schema.group])
     usual = vars(Conventions())
     if unusual := {k: v for k, v in vars(data.conventions).items() if v != usual[k]}:

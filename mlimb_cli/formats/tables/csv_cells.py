@@ -72,6 +72,8 @@ class CsvFile(RawTable):
             self.header = (header or csv_records.below_titles(sample)) if unsaid else sample[0]
         self.titles = [unguarded(field.strip()) for field in self.header.fields]
         limits.check_attributes(len(self.titles))
+        # pandas writes "" for an empty text that is all of its row, and that needs a prediction.
+        self._keeps_empty_rows = reading.unlabelled and len(self.titles) == 1
         self._dropped: dict[str, Array] = {}
         self._kept: Array | None = None
 
@@ -161,7 +163,9 @@ class CsvFile(RawTable):
     def _records(self, strict: bool = False) -> Iterator[Record]:
         if self._has_stray_quotes:
             return self._text.line_records(self.delimiter, self.header.last_line)
-        return self._text.records(self.delimiter, self.header.last_line, strict)
+        return self._text.records(
+            self.delimiter, self.header.last_line, strict, self._keeps_empty_rows
+        )
 
     def _quickly(self, places: Sequence[int]) -> pa.Table | None:
         """Read with pyarrow, or give None if the rows are irregular in any way."""
@@ -225,13 +229,13 @@ class CsvFile(RawTable):
         return pa.Table.from_arrays(list(map(arrow.strings, columns)), [*map(str, range(width))])
 
     def skipped_rows(self) -> int:
-        """How many lines above the last row have delimiters and nothing else."""
+        """How many lines above the last row have delimiters, if there are any, and nothing else."""
         gaps = f'{self.delimiter}" \t\r\n'
         skipped = waiting = 0
         for line in islice(self._text.lines("latin-1"), self.header.last_line, None):
-            if line.strip(gaps):
+            if line.strip(gaps) or (self._keeps_empty_rows and line.strip("\r\n")):
                 skipped, waiting = skipped + waiting, 0
-            elif self.delimiter in line:
+            elif self.delimiter in line or self._keeps_empty_rows:
                 waiting += 1
         return skipped
 

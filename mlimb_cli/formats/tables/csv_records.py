@@ -89,8 +89,10 @@ class CsvText:
     def lines(self, encoding: str = "utf-8") -> io.TextIOWrapper:
         return io.TextIOWrapper(pa.BufferReader(self.data), encoding, newline="")
 
-    def records(self, delimiter: str, skip: int, strict: bool = False) -> Iterator[Record]:
-        """The records that hold anything, after `skip` lines."""
+    def records(
+        self, delimiter: str, skip: int, strict: bool = False, empty_too: bool = False
+    ) -> Iterator[Record]:
+        """The records that hold anything, after `skip` lines. A blank line is never one."""
         # Stray spaces after a closing quote would offend the strict reader.
         after_quote = re.compile(
             rf'(?<=[^"{re.escape(delimiter)} ])" +(?={re.escape(delimiter)}|\r|$)'
@@ -108,7 +110,7 @@ class CsvText:
             if fields is None:
                 return
             first, done = done + 1, skip + reader.line_num
-            if any(field.strip() for field in fields):
+            if any(field.strip() for field in fields) or (empty_too and fields):
                 yield Record(first, done, fields)
 
     def line_records(self, delimiter: str, skip: int) -> Iterator[Record]:

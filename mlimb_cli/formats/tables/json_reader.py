@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -37,9 +37,9 @@ def _parsed(text: str, line: int) -> Any:
         raise InputError("holds a value that is too long or deep", _REMEDY, line=line) from None
 
 
-def _records(path: str, encoding: str) -> Iterator[tuple[int | None, str, Any]]:
+def _records(file: BinaryIO) -> Iterator[tuple[int | None, str, Any]]:
     """Each one's line, text and value. A record in an array has no line of its own."""
-    with open_input(path, encoding) as file, closing(text_lines(file)) as lines:
+    with file, closing(text_lines(file)) as lines:
         for number, _, line in lines:
             if line.lstrip().startswith("["):
                 whole = _parsed("".join(chain([line], (rest for _, _, rest in lines))), number)
@@ -83,7 +83,7 @@ class JsonFile(MemoryTable):
     format = "jsonl"
     delimiter = ","
 
-    def __init__(self, path: str, encoding: str, holds_tags: Callable[[str], bool]) -> None:
+    def __init__(self, file: BinaryIO, holds_tags: Callable[[str], bool]) -> None:
         self.texts: list[str] = []
         self._lines: list[int] = []
         cells: dict[Path, dict[int, Any]] = {}
@@ -100,7 +100,7 @@ class JsonFile(MemoryTable):
                 else:
                     cells.setdefault(own, {})[row] = value
 
-        for line, text, record in _records(path, encoding):
+        for line, text, record in _records(file):
             if not isinstance(record, dict):
                 raise InputError(f"holds {shown(text)}, which is no record", _REMEDY, line=line)
             enter(record, len(self.texts), ())
@@ -140,5 +140,5 @@ def read(path: str, reading: Reading) -> Dataset:
     def holds_tags(name: str) -> bool:
         return name in named or matches(patterns, name)
 
-    file = JsonFile(path, reading.encoding, holds_tags)
+    file = JsonFile(open_input(path, reading.encoding), holds_tags)
     return table_dataset(path, file, replace(reading, decimal=reading.decimal or "."), marks)

@@ -73,6 +73,8 @@ def _values(attribute: Attribute, cells: Array) -> list[Any]:
     def value(cell: float) -> Any:
         if attribute.kind == "date":
             return format_date(cell, pattern)
+        if attribute.values == ("false", "true"):
+            return bool(cell)
         if attribute.kind == "nominal":
             return attribute.values[int(cell)]
         if math.isinf(cell):  # JSON has no such number.

@@ -148,6 +148,8 @@ class Typer:
         if pa.types.is_boolean(kind):
             return columns.nominal(name, ["false", "true"], texts, positions)
         if pa.types.is_dictionary(kind):
+            if len(texts) > MANY_VALUES and mean_words(texts) >= SENTENCE:
+                return columns.string(name, texts, positions)
             return self._categories(name, texts, positions, in_order=True)
         if not columns.is_text(kind) and not pa.types.is_time(kind):
             return columns.string(name, texts, positions)

@@ -146,3 +146,9 @@ def test_vectors_of_several_lengths_are_refused():
     rows = [{"v": [0.5] * size, "t": ["a"]} for size in (2, 2, 3)]
     with pytest.raises(m.MlimbError, match="vectors of 2 numbers, but one of 3"):
         m.load(jsonl("t.jsonl", rows), tags="t")
+
+
+def test_a_model_refuses_longer_vectors(with_vectors):
+    x, y = with_vectors
+    with pytest.raises(m.MlimbError, match="vectors in 'emb' are longer"):
+        m.BinaryRelevance().fit(x, y).predict(x.assign(emb=[np.ones(6)] * len(x)))

@@ -64,3 +64,13 @@ def test_parts_are_csv_and_a_workbook_is_never_written():
 
 def test_another_file_is_no_workbook():
     assert "not a readable workbook" in mlimb("measure", write("t.xlsx", "a,b\n"), status=1).err
+
+
+def test_an_error_is_unknown():
+    data = m.load(workbook(plants=[["x", "tags"], [1, "rust"], ["#DIV/0!", "#REF!"]]), tags="tags")
+    assert (values(data), data.Y.tolist()) == ({"x": [1, None]}, [[1], [-1]])
+
+
+def test_a_formula_without_a_value_is_refused():
+    with pytest.raises(m.MlimbError, match="B3 was never calculated"):
+        m.load(workbook(plants=[["x", "a"], [1, 1], [2, "=B2"]]), labels=-1)
