@@ -95,6 +95,18 @@ def sparse(target, rows=100_000, features=50_000, labels=30):
     write(target, attributes, names, lines)
 
 
+def long_tail(target, rows=20_000, labels=20_000, features=30_000, seed=0):
+    """Each label has six features of its own, of which a row shows a few among others."""
+    cues = np.random.default_rng(0).integers(features, size=(labels, 6))
+    rng, lines = np.random.default_rng([1, seed]), [f"{rows} {features} {labels}"]
+    for _ in range(rows):
+        tags = np.unique((labels ** rng.random(1 + rng.poisson(3)) ** 0.6).astype(int) - 1)
+        shown = cues[tags][rng.random((len(tags), 6)) < 0.35]
+        words = np.unique([*shown, *(features ** rng.random(12)).astype(int) - 1])
+        lines.append(",".join(map(str, tags)) + "".join(f" {word}:1" for word in words))
+    target.write_text("\n".join([*lines, ""]))
+
+
 def prose(target, rows):
     """Thirty words a row by Zipf's law, so the vocabulary grows as a real one does; 20 tags."""
     rng = np.random.default_rng(0)
@@ -162,6 +174,8 @@ def make(name):
     stem, _, suffix = name.partition(".")
     if target.exists():
         return
+    if stem.startswith("long-tail") and suffix == "libsvm":
+        return long_tail(target, seed=stem.endswith("test"))
     if stem.startswith(("goemotions", "cooking", "prose")):
         return make_text(stem, suffix)
     if suffix != "arff":

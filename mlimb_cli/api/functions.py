@@ -14,10 +14,10 @@ from mlimb_cli.api.arrays import (
     seed_of,
 )
 from mlimb_cli.core import host
-from mlimb_cli.core.matrices import Array
+from mlimb_cli.core.matrices import Array, Matrix, csr, dense, is_sparse, placed
 from mlimb_cli.data.alignment import has_open_labels, joint_labels
 from mlimb_cli.data.dataset import Dataset
-from mlimb_cli.data.labels import UNKNOWN
+from mlimb_cli.data.labels import UNKNOWN, Labels
 from mlimb_cli.errors import InputError, MlimbError, UsageError
 from mlimb_cli.evaluation.metric_keys import EMPTY_LABELS
 from mlimb_cli.measures import summary
@@ -119,35 +119,36 @@ def evaluate(
         raise UsageError(f"empty_labels must be one of {', '.join(EMPTY_LABELS)}")
     names, y, decisions, columns = _compared(Y, predictions)
     if scores is not None:
-        values = np.asarray(label_array(scores), float)
-        if values.shape != (len(y), len(columns)) or np.isnan(values).any():
+        values = csr(scores) if is_sparse(decisions) else np.asarray(label_array(scores), float)
+        if values.shape != (len(y), len(columns)) or (values != values).sum():
             raise InputError("the scores must have a number for each prediction")
         if names_of(scores) and names_of(scores) != names_of(predictions):
             columns = _label_places(labelled(Y), scores)[2]
-        scores = np.zeros(y.shape)
-        scores[:, columns] = values
+        scores = placed(values, columns, y.width)
     return metrics.evaluate(y, decisions, scores, names, empty_labels)
 
 
-def _label_places(data: Dataset, table: Any) -> tuple[list[str], Array, Array]:
+def _label_places(data: Dataset, table: Any) -> tuple[list[str], Labels, Array]:
     """As `joint_labels`: by name if both sides have names, and else by position."""
     names = names_of(table)
     if names and set(names) & set(data.label_names):
         return joint_labels(data, tuple(names), exact=True, open_labels=has_open_labels(data))
-    return data.label_names, data.Y, np.arange(data.labels.width)
+    return data.label_names, data.labels, np.arange(data.labels.width)
 
 
-def _compared(Y: Any, predictions: Any) -> tuple[list[str], Array, Array, Array]:
+def _compared(Y: Any, predictions: Any) -> tuple[list[str], Labels, Matrix, Array]:
     """All labels' names, true cells and decisions, and the place of each predicted label."""
     names, y, columns = _label_places(labelled(Y), predictions)
-    cells = label_array(predictions)
-    if cells.dtype.kind in "iuf" and ((cells != cells) | (cells == UNKNOWN)).any():
-        raise InputError("the predictions hold NaN or -1", "Give 0 or 1 for every cell.")
-    if (cells := label_cells(cells)).shape != (len(y), len(columns)):
+    if hasattr(predictions, "tocsr") and np.isin(predictions.tocsr().data, (0, 1)).all():
+        decisions = csr(predictions, dtype=bool)
+    else:
+        cells = label_array(predictions)
+        if cells.dtype.kind in "iuf" and ((cells != cells) | (cells == UNKNOWN)).any():
+            raise InputError("the predictions hold NaN or -1", "Give 0 or 1 for every cell.")
+        decisions = label_cells(cells) == 1
+    if decisions.shape != (len(y), len(columns)):
         raise InputError(f"the predictions must have the labels' shape, {(len(y), len(columns))}")
-    decisions = np.zeros(y.shape, bool)
-    decisions[:, columns] = cells == 1
-    return names, y, decisions, columns
+    return names, y, placed(decisions, columns, y.width), columns
 
 
 def psi_score(Y: Any, predictions: Any, *, sample_weight: Any = None) -> float:
@@ -167,4 +168,4 @@ def psi_score(Y: Any, predictions: Any, *, sample_weight: Any = None) -> float:
 
     _, y, decisions, _ = _compared(Y, predictions)
     weights = checked_weights(sample_weight, len(y))
-    return psi(y, decisions, np.ones(len(y)) if weights is None else weights)
+    return psi(y.cells(), dense(decisions), np.ones(len(y)) if weights is None else weights)

@@ -11,7 +11,7 @@ from mlimb_cli.core.matrices import stack
 from mlimb_cli.data.alignment import Alignment, joint_labels
 from mlimb_cli.data.conventions import Conventions, Precedent
 from mlimb_cli.data.dataset import Dataset, MemorySource
-from mlimb_cli.data.labels import UNKNOWN, Labels
+from mlimb_cli.data.labels import Labels
 from mlimb_cli.data.schema import Schema, label_attribute
 from mlimb_cli.errors import UsageError
 from mlimb_cli.features.encoder import with_embedding
@@ -99,11 +99,11 @@ def _load_like(path: str, reading: Reading, earlier: Precedent) -> Dataset:
             raise
     alignment = Alignment(earlier, data)
     x = alignment.matrix()
-    names, y = list(earlier.labels), np.full((len(data), len(earlier.labels)), UNKNOWN)
+    names, y = list(earlier.labels), Labels.unknown_everywhere(len(data), len(earlier.labels))
     if data.labels.width and not reading.unlabelled:
         own, y, columns = joint_labels(data, earlier.labels, earlier.conventions.exact_text, True)
         new = np.setdiff1d(np.arange(len(own)), columns)
-        names, y = names + [own[j] for j in new], y[:, np.concatenate([columns, new])]
+        names, y = names + [own[j] for j in new], y.in_order(np.append(columns, new))
 
     # The file's other columns, such as its ids, follow as ignored ones.
     theirs, used = data.schema.feature_attributes, {a.name for a in earlier.features}
@@ -124,7 +124,7 @@ def _load_like(path: str, reading: Reading, earlier: Precedent) -> Dataset:
         group=data.schema.group,
     )
     notes = (*data.notes, *alignment.notes)
-    return replace(data, schema=schema, labels=Labels.from_cells(y), source=source, notes=notes)
+    return replace(data, schema=schema, labels=y, source=source, notes=notes)
 
 
 def save(

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlimb_cli.api.arrays import matrix_of
 from mlimb_cli.api.frames import frame_features, is_frame, is_list_of_texts
-from mlimb_cli.core.matrices import Array, mapped
+from mlimb_cli.core.matrices import Array, Matrix, is_sparse, mapped
 from mlimb_cli.data.conventions import Precedent
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.errors import InputError, UsageError, listed
@@ -38,6 +38,7 @@ class Predictor:
 
     A Dataset or a data frame is matched to the model by name, and an array by position. The
     columns of a result follow `label_names`, and `evaluate` matches them to its labels by name.
+    With very many labels, results are sparse.
 
     Attributes
     ----------
@@ -103,7 +104,7 @@ class Predictor:
 
         return self._model.predict(mapped(x, seen) if counts.any() else x)
 
-    def labelled(self, values: Array, X: Any) -> Array:
+    def labelled(self, values: Matrix, X: Any) -> Matrix:
         """With the names of their columns, where those could differ from the truth's."""
         if isinstance(X, Dataset) and X.labels.width and X.label_names != self.label_names:
             warnings.warn(
@@ -113,7 +114,7 @@ class Predictor:
             )
         elif not is_frame(X):
             return values
-        named = values.view(Labelled)
+        named = values if is_sparse(values) else values.view(Labelled)
         named.label_names = self.label_names
         return named
 
@@ -124,7 +125,8 @@ class Predictor:
     def predict_proba(self, X: Any) -> Array:
         """Scores from 0 to 1. For DMBRC, CLR and RAkEL they rank rows but are no probabilities."""
         # Never quite 0 or 1, so that a log loss is finite.
-        return self.labelled(self._predicted(X)[1].clip(1e-12, 1 - 1e-12), X)
+        scores = mapped(self._predicted(X)[1], lambda values, _: values.clip(1e-12, 1 - 1e-12))
+        return self.labelled(scores, X)
 
     @property
     def per_label(self) -> list[dict[str, Any]]:

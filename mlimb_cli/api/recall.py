@@ -39,7 +39,7 @@ def remember(data: Dataset) -> None:
     if rows_are_known and not repeats_are_chance(data.census().sample, len(data)):
         keys = rough_fingerprints(data.comparable())
     with _lock:
-        _results.appendleft(_Result(digest(data.Y), data.provenance, keys))
+        _results.appendleft(_Result(digest(data.labels.positive), data.provenance, keys))
 
 
 def _same_rows(keys: Array, known: Array) -> Array | None:
@@ -60,9 +60,9 @@ def recalled(data: Dataset) -> Provenance:
     """The provenance of rows that came without one."""
     with _lock:
         results = list(_results)
-    if not results or not data.Y.size:
+    if not results or not (len(data) and data.labels.width):
         return Provenance()
-    labels, keys = digest(data.Y), rough_fingerprints(data.comparable())
+    labels, keys = digest(data.labels.positive), rough_fingerprints(data.comparable())
     alike = [result for result in results if result.labels == labels]
     for result in (*alike, *results):
         rows = None if result.keys is None else _same_rows(keys, result.keys)

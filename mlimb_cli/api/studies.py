@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from mlimb_cli.api.arrays import as_dataset, seed_of
 from mlimb_cli.api.estimator import Estimator
 from mlimb_cli.api.loading import load
@@ -86,10 +88,19 @@ def _is_path(given: Any) -> bool:
     return isinstance(given, str | os.PathLike)
 
 
+def _is_data_set(given: Any) -> bool:
+    is_pair = isinstance(given, tuple) and len(given) == 2 and all(map(np.ndim, given))
+    return is_pair or _is_path(given) or isinstance(given, Dataset)
+
+
 def _named(data: Any) -> Mapping[str, Any]:
     if isinstance(data, Mapping):
         return data
     sets = data if isinstance(data, list) else [data]
+    if not all(isinstance(own, tuple) or _is_data_set(own) for own in sets):
+        raise UsageError(
+            "data holds something that is no data set", "Give arrays as a tuple (X, Y)."
+        )
     if all(map(_is_path, sets)):
         by_name = cases.paired(list(map(os.fspath, sets)))
         return {name: own if len(own) == 2 else own[0] for name, own in by_name.items()}
@@ -100,13 +111,11 @@ def _named(data: Any) -> Mapping[str, Any]:
 
 
 def _case(name: str, given: Any, splitting: Splitting, options: dict[str, Any]) -> cases.Case:
-    if (
-        isinstance(given, tuple)
-        and len(given) == 2
-        and (_is_path(given[0]) or isinstance(given[0], Dataset))
-    ):
-        train = load(given[0], **options) if _is_path(given[0]) else given[0]
-        test = load(given[1], like=train, **options) if _is_path(given[1]) else given[1]
+    if isinstance(given, tuple) and len(given) == 2 and _is_data_set(given[0]):
+        parts: list[Any] = [as_dataset(*own) if isinstance(own, tuple) else own for own in given]
+        first, second = parts
+        train = load(first, **options) if _is_path(first) else first
+        test = load(second, like=train, **options) if _is_path(second) else second
         return cases.with_fixed_split(name, train, test, splitting)
     if _is_path(given):
         given = load(given, **options)
@@ -135,8 +144,8 @@ def compare(
 
     Parameters
     ----------
-    data : A path, a Dataset, a tuple (X, Y), or a tuple (train, test) of paths or Datasets for a
-        fixed split. Or a list of those, or a dict of them by name.
+    data : A path, a Dataset, a tuple (X, Y), or a tuple (train, test) of such for a fixed split.
+        Or a list of those, or a dict of them by name.
     methods : A list, or a dict by name. Each is a SPEC, a multi-label estimator, or a tuple of
         resamplers and then a model, as SPECs or objects. By default, the command's quick set.
     metric, cv, repeats, folds, empty_labels, output, scheduler : The command's options.

@@ -21,7 +21,7 @@ from mlimb_cli.decisions.rules import Aims
 from mlimb_cli.learners.learner import make_learner
 from mlimb_cli.learners.scorers import Scorer, Sigmoid, certain_log_odds
 from mlimb_cli.learners.task import Task
-from mlimb_cli.recipes.methods import DECISION_OPTIONS, PARTITIONS
+from mlimb_cli.recipes.methods import PARTITIONS
 
 _EMPTY = -1.0  # The score of a profile with no known rows, which is below every cut.
 
@@ -97,8 +97,7 @@ def by_tree(task: Task, aims: Aims, **options: Any) -> Minimax:
 
 def fit(task: Task, partition: str, **options: Any) -> FittedClassifier:
     """The options are the costs, the prior box, and the partition's."""
-    wishes = {name: options.pop(name, None) for name in DECISION_OPTIONS}
-    aims = Aims.usual(task.y.shape[1], "balance").changed(task.names, wishes)
+    aims, options = Aims.from_options(task.names, "balance", options)
     return PARTITIONS[partition].load()(task, aims, **options)
 
 

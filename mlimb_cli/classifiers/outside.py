@@ -1,4 +1,4 @@
-"""Any multi-label estimator as the model."""
+"""Outside estimators that make their own decisions: as the model, or as the base of `br`."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,9 @@ import numpy as np
 
 from mlimb_cli.classifiers.fitted import FittedClassifier
 from mlimb_cli.core.matrices import Array, Matrix
+from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.labels import has_both_classes
-from mlimb_cli.learners.outside import Fitted
+from mlimb_cli.learners.outside import EachTarget, Fitted
 from mlimb_cli.learners.task import Task
 from mlimb_cli.recipes.outside import Outside
 
@@ -34,3 +35,19 @@ def fit(task: Task, outside: Outside) -> FittedClassifier:
     if len(varying):
         fitted = Fitted(outside, task.seed(), task.z, task.y[:, varying] == 1, task.weights)
     return _OutsideModel(fitted, varying, positives > 0)
+
+
+@dataclass(frozen=True, eq=False)
+class AsBasesDecide(FittedClassifier):
+    """A base may move its own threshold, which a cut of its scores at 0.5 would undo."""
+
+    bases: EachTarget
+
+    def predict(self, z: Matrix) -> tuple[Array, Array]:
+        return self.bases.own_decisions(z), self.bases.scores(z)
+
+
+def forecast(data: Dataset, outside: Outside, **_: object) -> str | None:
+    if outside.gives_scores:
+        return None
+    return f"{outside} gives no scores, so AUC and other ranking metrics are of its decisions"

@@ -69,6 +69,17 @@ def pick_columns(x: Matrix, columns: Sequence[int] | Array) -> Matrix:
     return x[:, columns] if is_sparse(x) else x.take(columns, axis=1)
 
 
+def placed(x: Matrix, columns: Array, width: int) -> Matrix:
+    """The columns of `x` at the given places, among columns of zeros."""
+    if np.array_equal(columns, np.arange(width)):
+        return x
+    if is_sparse(x):
+        return csr((x.data, columns[x.indices], x.indptr), (x.shape[0], width)).sorted_indices()
+    wider = np.zeros((len(x), width), x.dtype)
+    wider[:, columns] = x
+    return wider
+
+
 def entries(x: Matrix) -> tuple[Array, Array, Array]:
     """Row, column and value of each cell that is not zero, row by row."""
     if not is_sparse(x):
@@ -123,6 +134,14 @@ def ranges(starts: Array, counts: Array, step: int = 1) -> Array:
     """The concatenation of `start + step * arange(count)` for each pair."""
     before = np.cumsum(counts) - counts
     return np.repeat(starts - step * before, counts) + np.arange(0, step * counts.sum(), step)
+
+
+def padded(x: Matrix, filler: float, values: Array | None = None) -> Array:
+    """A sparse matrix's stored cells, or `values` for them, moved to the left of their rows."""
+    values, sizes = x.data if values is None else values, np.diff(x.indptr)
+    cells = np.full((len(sizes), max(1, sizes.max(initial=0))), filler, values.dtype)
+    cells[np.arange(cells.shape[1]) < sizes[:, None]] = values
+    return cells
 
 
 def run_starts(ordered: Array) -> Array:

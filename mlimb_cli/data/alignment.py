@@ -8,7 +8,7 @@ import numpy as np
 from mlimb_cli.core.matrices import Array, Matrix, dense, pick_columns, stack
 from mlimb_cli.data.conventions import Precedent
 from mlimb_cli.data.dataset import Dataset
-from mlimb_cli.data.labels import UNKNOWN
+from mlimb_cli.data.labels import Labels
 from mlimb_cli.data.schema import Attribute
 from mlimb_cli.data.spellings import Vocabulary, positions
 from mlimb_cli.errors import InputError, listed, shown
@@ -163,9 +163,9 @@ class Alignment:
         """The features of all rows."""
         return self.features(slice(None), self._data.all_features)
 
-    def blocks(self) -> Iterator[tuple[slice, Matrix]]:
+    def blocks(self, labels: int | None = None) -> Iterator[tuple[slice, Matrix]]:
         """The features a bounded number of rows at a time, each block with its span."""
-        return ((span, self.features(span, x)) for span, x in self._data.blocks())
+        return ((span, self.features(span, x)) for span, x in self._data.blocks(labels=labels))
 
 
 def has_open_labels(data: Dataset) -> bool:
@@ -175,7 +175,7 @@ def has_open_labels(data: Dataset) -> bool:
 
 def joint_labels(
     data: Dataset, predicted: tuple[str, ...], exact: bool = False, open_labels: bool = False
-) -> tuple[list[str], Array, Array]:
+) -> tuple[list[str], Labels, Array]:
     """The labels of `data`, then the `predicted` ones that no row has.
 
     Gives their names, their true cells, and the place among them of each predicted label. Unless
@@ -191,10 +191,6 @@ def joint_labels(
         sides = ("only the model has", absent), ("only the file has", unpredicted)
         differences = "; ".join(f"{side} {listed(own)}" for side, own in sides if own)
         raise InputError(f"the labels differ: {differences}", _SAME_DATA, data.name)
-    y = data.Y
-    if absent:
-        lacking = np.where((y == UNKNOWN).all(axis=1), UNKNOWN, 0).astype(np.int8)
-        y = np.column_stack([y, *[lacking] * len(absent)])
     appended = iter(range(len(names), len(names) + len(absent)))
     columns = [next(appended) if place is None else place for place in places]
-    return names + absent, y, np.array(columns, np.intp)
+    return names + absent, data.labels.widened(len(absent)), np.array(columns, np.intp)

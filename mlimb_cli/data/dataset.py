@@ -100,6 +100,7 @@ class Plan:
     stopped: str | None = None  # Why it changed fewer rows than asked, or none at all.
     deleted: Array | None = None
     relabelled: tuple[Array, Array] | None = None  # Rows, and their new label cells.
+    moved: tuple[Array, Matrix] | None = None  # Rows, and their new usable features.
     bases: Array | None = None  # Each appended row starts as a copy of this row,
     y: Array | None = None  # then takes these label cells
     x: Matrix | None = None  # and these usable features.
@@ -244,12 +245,16 @@ class Dataset:
         values = self.source.column(column)
         return values if self.origin is None else values[self.origin]
 
-    def blocks(self, densified: bool = False) -> Iterator[tuple[slice, Matrix]]:
+    def blocks(
+        self, densified: bool = False, labels: int | None = None
+    ) -> Iterator[tuple[slice, Matrix]]:
         """The features a bounded number of rows at a time, each block with its span.
 
-        `densified` bounds them for a caller that will spell out every zero.
+        `densified` bounds them for a caller that will spell out every zero. It will also hold a
+        cell for each of `labels` labels, which by default are all.
         """
-        width = self.labels.width + (len(self.schema.features) if densified else 0)
+        width = self.labels.width if labels is None else labels
+        width += len(self.schema.features) if densified else 0
         if self.origin is None:
             blocks = self.source.blocks()
         else:
@@ -262,14 +267,14 @@ class Dataset:
 
     def usable_blocks(self, densified: bool = False) -> Iterator[Matrix]:
         """`X` in the same way."""
-        return (pick_columns(x, self.schema.usable) for _, x in self.blocks(densified))
+        return (pick_columns(x, self.schema.usable) for _, x in self.blocks(densified, labels=0))
 
     def census(self) -> Census:
         """Each row's fingerprint, and a sample of rows, in one pass over the `comparable` rows."""
         texts, usable = self.texts.values(), self.schema.usable
         blocks = (
             with_text_keys(pick_columns(x, usable), [column[span] for column in texts])
-            for span, x in self.blocks()
+            for span, x in self.blocks(labels=0)
         )
         return census(blocks, len(self))
 
@@ -315,6 +320,8 @@ class Dataset:
             data = data._extended(plan.bases, plan)
         if plan.relabelled is not None:
             data = data._relabelled(*plan.relabelled)
+        if plan.moved is not None:
+            data = data._moved(*plan.moved)
         if plan.deleted is not None and len(plan.deleted):
             kept = np.ones(len(data), bool)
             kept[plan.deleted] = False
@@ -343,6 +350,11 @@ class Dataset:
         made_at = np.full(len(data), -1) if data.made_at is None else data.made_at
         made_at[count:] = np.arange(made.shape[0] - len(bases), made.shape[0])
         return replace(data, made=made, made_at=made_at)
+
+    def _moved(self, rows: Array, x: Matrix) -> "Dataset":
+        order = np.arange(len(self))
+        order[rows] = len(self) + np.arange(len(rows))
+        return self._extended(rows, Plan(x=x)).take(order)
 
     def _relabelled(self, rows: Array, cells: Array) -> "Dataset":
         cells = cells.copy()

@@ -28,7 +28,7 @@ def appended(train: Dataset, test: Dataset) -> tuple[Dataset, list[str]]:
     exact, is_open = train.conventions.exact_text, has_open_labels(train)
     names, cells, known = joint_labels(test, train.schema.label_names, exact, is_open)
     new = np.setdiff1d(np.arange(len(names)), known)
-    y = np.vstack([np.pad(train.Y, ((0, 0), (0, len(new)))), cells[:, np.append(known, new)]])
+    y = Labels.concatenate([train.labels.widened(len(new)), cells.in_order(np.append(known, new))])
     labels = [*train.label_names, *(names[j] for j in new)]
     schema = Schema(
         train.schema.relation,
@@ -38,7 +38,7 @@ def appended(train: Dataset, test: Dataset) -> tuple[Dataset, list[str]]:
         texts=frozenset(train.schema.text_names),
     )
     weights = None if train.weights is None else np.append(train.weights, np.ones(len(test)))
-    data = Dataset(train.name, schema, Labels.from_cells(y), MemorySource(x, texts), weights)
+    data = Dataset(train.name, schema, y, MemorySource(x, texts), weights)
     data = replace(data, provenance=train.provenance.padded(len(data)))
     if train.embedding is not None:
         encoder, vectors = train.embedding.encoder, train.embedding.vectors[train.source_rows()]

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from mlimb_cli.core import limits
-from mlimb_cli.core.matrices import Array, ranges, run_starts, spans
+from mlimb_cli.core.matrices import Array, Matrix, csr, ranges, run_starts, spans
 
 UNKNOWN = -1
+_WIDE = 256  # With more labels, nearly all bytes are 0.
 
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
 
@@ -19,7 +20,19 @@ def has_both_classes(positives: Array, negatives: Array) -> Array:
     return (positives > 0) & (negatives > 0)
 
 
+def _set_bits(bits: Array) -> Iterator[tuple[slice, Array, Array]]:
+    for span in spans(len(bits), bits.shape[1], 1 << 18):
+        block = bits[span].ravel()
+        filled = np.flatnonzero(block != 0)
+        found = np.flatnonzero(np.unpackbits(block[filled]).view(bool))
+        rows, byte = np.divmod(filled[found >> 3], bits.shape[1])
+        yield span, rows, byte * 8 + (found & 7)
+
+
 def _column_counts(bits: Array, width: int) -> Array:
+    if width > _WIDE:
+        counted = (np.bincount(columns, minlength=width) for _, _, columns in _set_bits(bits))
+        return sum(counted, np.zeros(width, np.int64))
     counts = np.zeros((bits.shape[1], 256), np.int64)
     offsets = np.arange(bits.shape[1]) * 256
     for span in spans(len(bits), bits.shape[1], 1 << 19):
@@ -82,6 +95,26 @@ class Labels:
         unknown = None if self.unknown is None else self.unknown[rows]
         return Labels(self.positive[rows], unknown, self.width)
 
+    def widened(self, more: int) -> "Labels":
+        """With more labels, which are negative, or unknown in a row whose others all are."""
+        if not more:
+            return self
+        width = self.width + more
+        extra = ((0, 0), (0, (width + 7) // 8 - self.positive.shape[1]))
+        unknown = None if self.unknown is None else np.pad(self.unknown, extra)
+        if unknown is not None:
+            unknown[self.known_in_rows == 0] = np.packbits(np.ones(width, bool))
+        return Labels(np.pad(self.positive, extra), unknown, width)
+
+    def in_order(self, labels: Array) -> "Labels":
+        """The given labels."""
+        if np.array_equal(labels, np.arange(self.width)):
+            return self
+        blocks = list(spans(len(self), self.width)) or [slice(0)]
+        return Labels.concatenate(
+            [Labels.from_cells(self.cells(own).take(labels, 1)) for own in blocks]
+        )
+
     def present(self, rows: Array | slice = slice(None)) -> Array:
         """1 for a positive cell and 0 for any other."""
         return np.unpackbits(self.positive[rows], axis=1, count=self.width).view(np.int8)
@@ -92,6 +125,31 @@ class Labels:
         if self.unknown is not None:
             y -= np.unpackbits(self.unknown[rows], axis=1, count=self.width).view(np.int8)
         return y
+
+    def at(self, rows: Array, labels: Array) -> Array:
+        """The same for some cells."""
+
+        def bits(packed: Array) -> Array:
+            return (packed[rows, labels >> 3] >> (7 - (labels & 7)) & 1).astype(np.int8)
+
+        return bits(self.positive) - (0 if self.unknown is None else bits(self.unknown))
+
+    def positive_cells(self) -> tuple[Array, Array]:
+        """Their rows, ascending, and their labels."""
+        found = [(span.start + rows, labels) for span, rows, labels in self.pairs()]
+        rows, labels = map(np.concatenate, zip(*found, [np.empty(0, np.intp)] * 2, strict=True))
+        return rows, labels
+
+    def sparse(self) -> Matrix:
+        rows, labels = self.positive_cells()
+        return csr((np.ones(len(rows), np.float32), (rows, labels)), (len(self), self.width))
+
+    @property
+    def known_in_rows(self) -> Array:
+        """The number of each row's cells that are not unknown."""
+        if self.unknown is None:
+            return np.full(len(self), self.width)
+        return self.width - np.bitwise_count(self.unknown).sum(axis=1, dtype=np.int64)
 
     @cached_property
     def counts(self) -> Array:
@@ -121,12 +179,7 @@ class Labels:
 
     def pairs(self) -> Iterator[tuple[slice, Array, Array]]:
         """Block by block: its span, then the row within it and the label of each positive cell."""
-        for span in spans(len(self), self.positive.shape[1], 1 << 18):
-            block = self.positive[span].ravel()
-            filled = np.flatnonzero(block != 0)
-            bits = np.flatnonzero(np.unpackbits(block[filled]).view(bool))
-            rows, byte = np.divmod(filled[bits >> 3], self.positive.shape[1])
-            yield span, rows, byte * 8 + (bits & 7)
+        return _set_bits(self.positive)
 
     def _keys(self) -> Array:
         """A new array with one sortable value per row: an integer if the labels fit in one."""

@@ -1,18 +1,20 @@
 """What a model keeps of its held-out scores, so that it can be cut again without its data."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from mlimb_cli.core.matrices import Array
+from mlimb_cli.core.matrices import Array, Matrix
 from mlimb_cli.core.storable import Grid, Indices, Storable, require
-from mlimb_cli.data.labels import UNKNOWN
+from mlimb_cli.data.labels import UNKNOWN, Labels
 from mlimb_cli.learners.calibration import platt
 from mlimb_cli.learners.scorers import logit, sigmoid
 
 _EACH = 96  # Cuts among the positives, among all rows, and among the highest rows.
 _BINS = 3 * _EACH + 1
+_COMMON_FLOORS = np.append([-1e-9, 0], sigmoid(np.arange(-8, 4.1, 0.5)))
 
 
 class Curve(NamedTuple):
@@ -129,3 +131,31 @@ def curves_of(probabilities: Array, y: Array, weights: Array, groups: Array) -> 
     slope, offset = platt(log_odds.T, (positives / np.maximum(total, 1e-300)).T, total.T)
     chances = sigmoid((slope.clip(0)[:, None] * log_odds + offset[:, None]).clip(-30, 30))
     return Curves(floors, chances, positives, negatives, (y == 1).sum(axis=0), independent)
+
+
+def sparse_curves(probabilities: Matrix, labels: Labels, weights: Array, groups: Array) -> Curves:
+    """For very many labels: a few bins, the same for all. The first has the cells with no score."""
+    weights, shape = weights / weights.mean(), (labels.width, len(_COMMON_FLOORS))
+    cells = probabilities.tocoo()
+    y = labels.at(cells.row, cells.col)
+    bins = cells.col * shape[1] + np.searchsorted(_COMMON_FLOORS, cells.data) - 1
+
+    def binned(values: Array) -> Array:
+        return np.bincount(bins, weights[cells.row] * values, math.prod(shape)).reshape(shape)
+
+    positives, negatives, sums = binned(y == 1), binned(y == 0), binned(cells.data * (y >= 0))
+    rows, columns = labels.positive_cells()
+    all_positives = np.bincount(columns, weights[rows], labels.width)
+    unknown = np.zeros(labels.width)
+    if labels.unknown is not None:
+        unknown = weights @ Labels(labels.unknown, None, labels.width).sparse()
+    positives[:, 0] = (all_positives - positives.sum(axis=1)).round(6)
+    negatives[:, 0] = (weights.sum() - unknown - all_positives - negatives.sum(axis=1)).round(6)
+    sums[:, 0] = positives[:, 0]
+    chances = (sums / np.maximum(positives + negatives, 1e-12)).clip(1e-9, 1 - 1e-6)
+    independent = np.bincount(
+        np.unique(groups[rows] * labels.width + columns) % labels.width, minlength=labels.width
+    )
+    grids = np.broadcast_to(_COMMON_FLOORS, shape), chances, positives.clip(0), negatives.clip(0)
+    floors, chances, positives, negatives = (grid.astype(np.float32) for grid in grids)
+    return Curves(floors, chances, positives, negatives, labels.counts, independent)

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from mlimb_cli.core.matrices import Array
+from mlimb_cli.core.matrices import Array, Matrix
 from mlimb_cli.core.storable import Indices, Storable, Vector, require
 from mlimb_cli.decisions.curves import Curves
 from mlimb_cli.decisions.f1 import f1_cuts
 from mlimb_cli.decisions.floors import precision_cut, recall_cut
 from mlimb_cli.decisions.minimax import minimax_point
 from mlimb_cli.errors import UsageError
-from mlimb_cli.recipes.methods import OPTIONS
+from mlimb_cli.recipes.methods import DECISION_OPTIONS, OPTIONS
 from mlimb_cli.recipes.options import flag
 from mlimb_cli.recipes.per_label import for_each_label, parse_rule
 
@@ -38,6 +38,15 @@ class Aims(Storable):
     @classmethod
     def usual(cls, labels: int, rule: str) -> "Aims":
         return cls((rule,) * labels, np.ones(labels), np.ones(labels), np.array([0.0, 1.0]))
+
+    @classmethod
+    def from_options(
+        cls, labels: Sequence[str], rule: str, options: Mapping[str, Any]
+    ) -> tuple["Aims", dict[str, Any]]:
+        """From a model's options, starting from `rule`. Also the options that are no aims."""
+        aims = cls.usual(len(labels), rule).changed(labels, options)
+        aims.refuse_idle(options)
+        return aims, {name: own for name, own in options.items() if name not in DECISION_OPTIONS}
 
     def changed(self, labels: Sequence[str], options: Mapping[str, Any]) -> "Aims":
         """With the command-line `options` that are not None."""
@@ -95,6 +104,15 @@ class Cuts(Storable):
             order = np.argsort(-scores, axis=1, kind="stable")
             decisions[:, ranked] = np.argsort(order, axis=1)[:, ranked] < self.top[ranked]
         return decisions
+
+    def decide_cells(self, scores: Matrix) -> Array:
+        """The same for the stored cells of sparse scores."""
+        decided, top = scores.data > self.thresholds[scores.indices], self.top[scores.indices]
+        if top.any():
+            rows = np.repeat(np.arange(scores.shape[0]), np.diff(scores.indptr))
+            place = np.argsort(np.lexsort((-scores.data, rows))) - scores.indptr[rows]
+            decided = np.where(top > 0, place < top, decided)
+        return decided
 
 
 def cuts_for(curves: Curves, aims: Aims) -> Cuts:

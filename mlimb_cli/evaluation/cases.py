@@ -95,7 +95,7 @@ def paired(paths: Sequence[str]) -> dict[str, tuple[str, ...]]:
 
 def _row_keys(data: Dataset) -> Array:
     """By features and the number of labels, which no renaming or reordering of labels changes."""
-    counts = (data.Y == 1).sum(axis=1, keepdims=True)
+    counts = np.bitwise_count(data.labels.positive).sum(axis=1, keepdims=True)
     return np.unique(3 * rough_fingerprints(data.comparable()) + fingerprints(counts))
 
 

@@ -69,7 +69,8 @@ def _label_warnings(data: Dataset) -> Iterator[Finding]:
             f"MEKA reads labels declared {{1,0}} inverted: {listed(inverted)}; run `mlimb convert`"
         )
     for child, parent in data.schema.ancestry():
-        if len(rows := np.flatnonzero((data.Y[:, child] == 1) & (data.Y[:, parent] == 0))):
+        rows = np.flatnonzero(labels.having(child))
+        if len(rows := rows[labels.at(rows, np.full(len(rows), parent)) == 0]):
             yield Finding(
                 f"the hierarchy is violated in {counted(len(rows), 'row')}: {shown(names[child])} "
                 f"is set without its parent {shown(names[parent])}, which Mulan refuses",
@@ -104,13 +105,15 @@ def _feature_warnings(data: Dataset) -> Iterator[Finding]:
     by_feature = pick_columns(data.X, binary).T
     hashes = fingerprints(by_feature.tocsr() if is_sparse(by_feature) else by_feature).tolist()
     feature = dict(zip(hashes, (data.schema.usable_attributes[j] for j in binary), strict=True))
-    y = data.labels.present()[:, varies].T
+    y = data.labels.sparse().T.tocsr()[varies]
+    # A row's fingerprint is a sum over its cells, so that of its opposite is what is left of all.
+    opposites = fingerprints(np.ones((1, len(data)))) - fingerprints(y)
     twins = [
         f"{shown(feature[key].name)} = {shown(name)}"
         for name, *keys in zip(
             np.array(data.label_names)[varies],
             fingerprints(y).tolist(),
-            fingerprints(1 - y).tolist(),
+            opposites.tolist(),
             strict=True,
         )
         for key in keys

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mlimb_cli.core import progress
-from mlimb_cli.core.matrices import Array
-from mlimb_cli.evaluation.engine import Batch, folds_of, run_locally
+from mlimb_cli.core.matrices import Array, Matrix, stack
+from mlimb_cli.evaluation.engine import Batch, Fold, Run, folds_of, run_locally
 from mlimb_cli.evaluation.folds import Divider
 from mlimb_cli.evaluation.metrics import Evaluation, LabelScores, evaluate, mean_and_deviation
 from mlimb_cli.recipes.steps import Recipe
@@ -23,11 +23,19 @@ class CrossValidation(NamedTuple):
 
 
 class OutOfFold(NamedTuple):
-    """The first axis is the repeat, and the second the row."""
+    """For each row, in one repeat."""
 
     fold: Array
-    decisions: Array
-    scores: Array
+    decisions: Matrix
+    scores: Matrix
+
+
+def _joined(parts: list[tuple[Fold, Run]]) -> OutOfFold:
+    order = np.argsort(np.concatenate([fold.test for fold, _ in parts]))
+    numbers = np.concatenate([np.full(len(fold.test), fold.number) for fold, _ in parts])
+    predictions = zip(*(run.predictions or () for _, run in parts), strict=True)
+    decisions, scores = (stack(own)[order] for own in predictions)
+    return OutOfFold(numbers[order], decisions, scores)
 
 
 def _mean_per_label(repeats: list[Evaluation]) -> list[LabelScores]:
@@ -39,7 +47,7 @@ def _mean_per_label(repeats: list[Evaluation]) -> list[LabelScores]:
 
 def cross_validate(
     divider: Divider, recipe: Recipe, empty_labels: str = "skip"
-) -> tuple[CrossValidation, OutOfFold]:
+) -> tuple[CrossValidation, list[OutOfFold]]:
     """Raises the error of any fold that fails."""
     folds = {f"{fold.repeat} {fold.number}": fold for fold in folds_of(divider)}
     data, recipe = divider.data.in_memory(), recipe.tuned_by(None, empty_labels)
@@ -47,26 +55,21 @@ def cross_validate(
         outside.load()
     batches = [Batch(0, fold, {key: recipe}, True, empty_labels) for key, fold in folds.items()]
 
-    decisions = np.zeros((divider.splitting.repeats, *data.Y.shape), bool)
-    scores = np.zeros(decisions.shape)
-    numbers, metrics, chosen = np.zeros(decisions.shape[:2], int), {}, {}
+    runs = {}
     for (run,) in progress.track(run_locally([data], batches), "Cross-validating", len(folds)):
         if run.error:
             raise run.error
-        assert run.metrics and run.predictions
-        fold, metrics[run.key] = folds[run.key], run.metrics
-        decisions[fold.repeat, fold.test], scores[fold.repeat, fold.test] = run.predictions
-        numbers[fold.repeat, fold.test], chosen[run.key] = fold.number, run.chosen
-
-    by_fold = [metrics[key] for key in folds]
-    repeats = [
-        evaluate(data.Y, *found, data.label_names, empty_labels)
-        for found in zip(decisions, scores, strict=True)
+        runs[run.key] = run
+    by_fold = [metrics for key in folds if (metrics := runs[key].metrics)]
+    held = [
+        _joined([(fold, runs[key]) for key, fold in folds.items() if fold.repeat == repeat])
+        for repeat in range(divider.splitting.repeats)
     ]
+    repeats = [evaluate(data.labels, *own[1:], data.label_names, empty_labels) for own in held]
     pooled, _ = mean_and_deviation([repeat.metrics for repeat in repeats])
     mean, deviation = mean_and_deviation(by_fold)
-    specs = list(filter(None, map(chosen.get, folds)))
+    specs = [spec for key in folds if (spec := runs[key].chosen)]
     found = CrossValidation(
         len(data), mean, deviation, by_fold, pooled, _mean_per_label(repeats), specs
     )
-    return found, OutOfFold(numbers, decisions, scores)
+    return found, held

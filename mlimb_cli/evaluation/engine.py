@@ -151,7 +151,7 @@ def run_batch(data: Dataset, batch: Batch) -> list[Run]:
             texts = list(test.texts.values())
             predictions = model.predict(test.usable_features(), texts, test.embedded)
             seconds = resampling_seconds + time.perf_counter() - start
-            metrics = evaluate(test.Y, *predictions, empty_labels=batch.empty_labels).metrics
+            metrics = evaluate(test.labels, *predictions, empty_labels=batch.empty_labels).metrics
         except Exception as error:
             return failed(key, error)
         kept = predictions if batch.keep_predictions else None

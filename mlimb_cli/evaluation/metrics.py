@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlimb_cli.core.matrices import Array
-from mlimb_cli.data.labels import UNKNOWN, has_both_classes
+from mlimb_cli.core.matrices import Array, Matrix
+from mlimb_cli.data.labels import UNKNOWN, Labels, has_both_classes
 from mlimb_cli.evaluation.metric_keys import METRICS
+from mlimb_cli.evaluation.outcomes import Outcomes
 from mlimb_cli.evaluation.ranking_metrics import ranking_metrics
 from mlimb_cli.measures.imbalance import mean_of_defined
 
-_NOISE_DRAWS = 1000
+_NOISE_DRAWS, _NOISE_CELLS = 1000, 1_000_000
 
 
 class LabelScores(NamedTuple):
@@ -52,20 +53,22 @@ def psi(y: Array, decisions: Array, weights: Array) -> float:
 def psi_noise(risk: Array, positives: Array, negatives: Array) -> float:
     """The expected psi if each label's true FNR and FPR both equalled `risk`, by simulation."""
     rng = np.random.default_rng(0)
-    size = len(risk), _NOISE_DRAWS
+    size = len(risk), min(_NOISE_DRAWS, max(20, _NOISE_CELLS // len(risk)))
     fnr, fpr = (
         rng.binomial(n[:, None], risk[:, None], size) / n[:, None] for n in (positives, negatives)
     )
     return float(np.abs(fnr - fpr).max(axis=0).mean())
 
 
-def _ranking(positive: Array, scores: Array) -> tuple[float, float]:
-    """The areas under the ROC curve and the precision-recall curve."""
+def _ranking(positive: Array, scores: Array, rest: int) -> tuple[float, float]:
+    """The areas under the ROC and precision-recall curves, with `rest` more negatives at 0."""
     own, others = np.sort(scores[positive]), np.sort(scores[~positive])
     below, not_above = (np.searchsorted(others, own, side) for side in ("left", "right"))
+    below, not_above = below + rest * (own > 0), not_above + rest * (own >= 0)
+    negatives = len(others) + rest
     hits = len(own) - np.searchsorted(own, own)
-    precision = hits / (hits + len(others) - below)
-    return float((below + not_above).mean() / (2 * len(others))), float(precision.mean())
+    precision = hits / (hits + negatives - below)
+    return float((below + not_above).mean() / (2 * negatives)), float(precision.mean())
 
 
 def _by_row(true: Array, predicted: Array) -> dict[str, float]:
@@ -102,27 +105,31 @@ def _with_empty_labels(
 
 
 def evaluate(
-    y: Array,
-    decisions: Array,
-    scores: Array | None = None,
+    truth: Labels | Array,
+    decisions: Matrix,
+    scores: Matrix | None = None,
     names: Sequence[str] | None = None,
     empty_labels: str = "skip",
 ) -> Evaluation:
     """Without scores, the metrics of ranking are undefined."""
-    known, true = y != UNKNOWN, y == 1
-    predicted = decisions.astype(bool) & known
-    positives, hits = true.sum(axis=0), (true & predicted).sum(axis=0)
-    negatives, alarms = known.sum(axis=0) - positives, predicted.sum(axis=0) - hits
+    cells = Outcomes.of(truth, decisions, scores)
+    known, true = cells.y != UNKNOWN, cells.y == 1
+    predicted = cells.decisions & known
+    positives, hits = cells.by_label(true), cells.by_label(true & predicted)
+    negatives = cells.by_label(known) + cells.rest_in_labels - positives
+    alarms = cells.by_label(predicted) - hits
     fnr, fpr = _ratio(positives - hits, positives), _ratio(alarms, negatives)
     f1 = _ratio(2 * hits, positives + hits + alarms)
-    scored = known.any(axis=1)
+    scored = known.any(axis=1) | (cells.rest_in_rows > 0)
 
     metrics = dict.fromkeys(METRICS, np.nan) | _by_row(true[scored], predicted[scored])
     if scored.any():
-        metrics["hamming"] = float((positives - hits + alarms).sum() / known.sum())
+        metrics["hamming"] = float(
+            (positives - hits + alarms).sum() / (positives + negatives).sum()
+        )
         metrics["micro_f1"] = float(_ratio(2 * hits.sum(), (positives + hits + alarms).sum(), 0))
         if scores is not None:
-            metrics |= ranking_metrics(y, scores)
+            metrics |= ranking_metrics(cells)
     both, auc = np.flatnonzero(has_both_classes(positives, negatives)), np.full(len(f1), np.nan)
     if len(both):
         risks = np.maximum(fnr, fpr)[both]
@@ -134,18 +141,21 @@ def evaluate(
         metrics["gmean"] = float(np.sqrt((1 - fnr[both]) * (1 - fpr[both])).mean())
         metrics["mcc"] = float(_mcc(hits, alarms, positives, negatives)[both].mean())
         if scores is not None:
-            areas = [_ranking(true[known[:, j], j], scores[known[:, j], j]) for j in both]
+            areas = [
+                _ranking(*own, cells.rest_in_labels[j])
+                for own, j in zip(cells.columns(both), both, strict=True)
+            ]
             metrics["macro_auc"], metrics["average_precision"] = np.mean(areas, axis=0).tolist()
             auc[both] = [area for area, _ in areas]
     if empty_labels != "skip" and scored.any():
         always = int(((positives > 0) & (negatives == 0)).sum())
         metrics |= _with_empty_labels(
-            metrics, f1[known.any(axis=0)], len(both), always, empty_labels
+            metrics, f1[positives + negatives > 0], len(both), always, empty_labels
         )
     rates = fnr, fpr, f1, _ratio(hits, hits + alarms), 1 - fnr, auc
     columns = (column.tolist() for column in (positives, negatives, *rates))
-    per_label = list(map(LabelScores, names or map(str, range(y.shape[1])), *columns))
-    return Evaluation(len(y), metrics, per_label)
+    per_label = list(map(LabelScores, names or map(str, range(len(f1))), *columns))
+    return Evaluation(len(true), metrics, per_label)
 
 
 def mean_and_deviation(

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlimb_cli.core.matrices import Array
+from mlimb_cli.core.matrices import Array, Matrix, csr
 from mlimb_cli.data.dataset import Dataset
-from mlimb_cli.data.labels import UNKNOWN
+from mlimb_cli.data.labels import UNKNOWN, Labels
 from mlimb_cli.formats.predictions import Identifiers
 
 
@@ -14,9 +14,9 @@ class Cells(NamedTuple):
     """Rows by labels."""
 
     names: list[str]
-    y: Array
-    decisions: Array
-    scores: Array | None
+    y: Labels
+    decisions: Matrix
+    scores: Matrix | None
     predicted: Array  # The labels that the model has.
 
 
@@ -34,20 +34,24 @@ def worst_mistakes(
 ) -> list[Mistake]:
     """By how far the score is from the truth."""
     assert cells.scores is not None
-    wrong = (cells.y != UNKNOWN) & (cells.decisions != (cells.y == 1))
-    rows, labels = np.nonzero(wrong & np.isin(np.arange(len(cells.names)), cells.predicted))
+    rows, labels = (csr(cells.decisions, dtype=bool) != cells.y.sparse().astype(bool)).nonzero()
+    y = cells.y.at(rows, labels)
+    wrong = (y != UNKNOWN) & np.isin(labels, cells.predicted)
+    if not wrong.any():
+        return []
+    rows, labels, y = rows[wrong], labels[wrong], y[wrong]
     scores, texts = cells.scores[rows, labels], data.texts.values()
-    order = np.argsort(-np.abs(scores - cells.y[rows, labels]), kind="stable")[:count]
+    order = np.argsort(-np.abs(scores - y), kind="stable")[:count]
     return [
         Mistake(
             row + 1,
             " ".join(filter(None, (own.texts[row] for own in ids))) or None,
             cells.names[j],
-            "miss" if cells.y[row, j] == 1 else "false alarm",
+            "miss" if truth == 1 else "false alarm",
             score,
             " ".join(filter(None, (column[row] for column in texts))) or None,
         )
-        for row, j, score in zip(
-            *(own[order].tolist() for own in (rows, labels, scores)), strict=True
+        for row, j, truth, score in zip(
+            *(own[order].tolist() for own in (rows, labels, y, scores)), strict=True
         )
     ]

@@ -19,6 +19,7 @@ from mlimb_cli.evaluation.engine import Fold, Run
 from mlimb_cli.evaluation.metric_keys import METRICS
 from mlimb_cli.formats.streams import open_output
 from mlimb_cli.recipes.steps import Recipe
+from mlimb_cli.training.scale import has_many_labels
 
 VERSION = 1
 
@@ -36,7 +37,12 @@ def content_key(data: Dataset) -> str:
     return digest(
         repr((schema.usable_attributes, schema.ancestry())),
         data.usable_features(),
-        data.Y,
+        data.labels.sparse() if has_many_labels(data) else data.Y,
+        *(
+            [data.labels.unknown]
+            if has_many_labels(data) and data.labels.unknown is not None
+            else []
+        ),
         *("" if part is None else part for part in optional),
         *(repr((name, column.tolist())) for name, column in data.texts.items()),
         *([data.embedding.encoder.checksum] if data.embedding else []),

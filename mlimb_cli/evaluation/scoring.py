@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlimb_cli.core.matrices import Array
+from mlimb_cli.core.matrices import Array, Matrix, placed
 from mlimb_cli.data.alignment import joint_labels
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.groups import groups_by, groups_of, with_inferred_group
 from mlimb_cli.data.interpolation import interpolated_share
 from mlimb_cli.data.repeats import copied_rows, first_equal
-from mlimb_cli.decisions.curves import Curves, curves_of
+from mlimb_cli.decisions.curves import Curves, curves_of, sparse_curves
 from mlimb_cli.errors import InputError, counted, listed, shown
 from mlimb_cli.evaluation.metrics import Evaluation, evaluate
 from mlimb_cli.evaluation.mistakes import Cells
@@ -44,8 +44,8 @@ def _resampling_notes(data: Dataset) -> list[str]:
 def score_predictions(
     data: Dataset,
     labels: tuple[str, ...],
-    decisions: Array,
-    scores: Array | None = None,
+    decisions: Matrix,
+    scores: Matrix | None = None,
     exact_text: bool = False,
     open_labels: bool = False,
     empty_labels: str = "skip",
@@ -54,20 +54,12 @@ def score_predictions(
     _require_known_labels(data)
     names, y, columns = joint_labels(data, labels, exact_text, open_labels)
 
-    def placed(values: Array) -> Array:
-        if np.array_equal(columns, np.arange(len(names))):
-            return values
-        everything = np.zeros(y.shape, values.dtype)
-        everything[:, columns] = values
-        return everything
-
     notes = _resampling_notes(data)
-    lacking = [
-        names[j] for j in np.setdiff1d(np.arange(len(names)), columns) if (y[:, j] == 1).any()
-    ]
+    lacking = [names[j] for j in np.setdiff1d(np.flatnonzero(y.counts), columns)]
     if lacking:
         notes.append(f"labels that are never predicted count as missed: {listed(lacking)}")
-    cells = Cells(names, y, placed(decisions), None if scores is None else placed(scores), columns)
+    scores = None if scores is None else placed(scores, columns, y.width)
+    cells = Cells(names, y, placed(decisions, columns, y.width), scores, columns)
     return Scored(evaluate(y, cells.decisions, cells.scores, names, empty_labels), notes, cells)
 
 
@@ -109,7 +101,11 @@ def curves_on(model: Model, data: Dataset) -> tuple[Curves, list[str]]:
     scores = prediction.whole(len(data))[1]
     notes = _overlap_notes(model, data, prediction, allow_seen=False)
     weights = np.ones(len(data)) if data.weights is None else data.weights
-    curves = curves_of(scores, y[:, columns], weights, _related_rows(model, data))
+    y, groups = y.in_order(columns), _related_rows(model, data)
+    if model.is_sparse:
+        curves = sparse_curves(scores, y, weights, groups)
+    else:
+        curves = curves_of(scores, y.cells(), weights, groups)
     if lacking := [j for j in range(len(columns)) if not curves.varies(j)]:
         curves = curves.with_labels_of(adjustable(model).curves, lacking)
         names = [model.labels[j] for j in lacking]

@@ -9,12 +9,14 @@ from itertools import combinations
 
 import numpy as np
 
-from mlimb_cli.core.matrices import Array, spans
+from mlimb_cli.core.matrices import Array, ranges, spans
 from mlimb_cli.data.labels import Labels
 
 _STRETCH = 1 << 21
 _SWAP_CANDIDATES = 192
 _SWAP_ROUNDS = 600
+_MANY_LABELS = 1500
+_PULL_OF_SIZE = 0.1
 _MOST_IN_TURN = 40  # With more parts, pairs of them are drawn at random.
 
 
@@ -82,6 +84,9 @@ def _fill(labels: Labels, sizes: Array, wants: Array, rng: np.random.Generator) 
         room = apportion(sizes * len(stretch) / sizes.sum(), len(stretch), sizes)
         sizes -= room
         wants += np.outer(room / len(stretch), stretch.counts)
+        if labels.width > _MANY_LABELS:
+            part[span] = _row_by_row(stretch, room, wants, rng)
+            continue
         part[span] = _rarest_first(stretch, room, wants, rng)
         _swap(stretch, part[span], wants, rng)
     return part
@@ -105,6 +110,35 @@ def _rarest_first(labels: Labels, room: Array, wants: Array, rng: np.random.Gene
         if 2 * room.sum() < len(free):
             waiting, rest, free = waiting[free], rest.take(free), free[free]
     part[waiting[free]] = _interleaved(room, rng)
+    return part
+
+
+def _row_by_row(labels: Labels, room: Array, wants: Array, rng: np.random.Generator) -> Array:
+    """The same for labels so many that a step for each would cost more than one for each row.
+
+    Rows with rare labels go first, each to the part that is owed the largest share of its labels.
+    """
+    rows, columns = labels.positive_cells()
+    rarest = np.full(len(labels), len(labels) + 1)
+    np.minimum.at(rarest, rows, labels.counts[columns])
+    bounds = np.searchsorted(rows, np.arange(len(labels) + 1)).tolist()
+    worth, columns = (1 / np.maximum(labels.counts, 1)).tolist(), columns.tolist()
+    owed, left, sizes = wants.tolist(), room.tolist(), room.tolist()
+    pull = _PULL_OF_SIZE / len(labels)
+    part, open_parts = np.empty(len(labels), np.int32), np.flatnonzero(room).tolist()
+    for row in np.lexsort((rng.random(len(labels)), rarest)).tolist():
+        own = columns[bounds[row] : bounds[row + 1]]
+        claims = [
+            (sum((owed[p][j] - 0.5) * worth[j] for j in own) + pull * left[p]) / sizes[p]
+            for p in open_parts
+        ]
+        part[row] = best = open_parts[claims.index(max(claims))]
+        for j in own:
+            owed[best][j] -= 1
+        left[best] -= 1
+        if not left[best]:
+            open_parts.remove(best)
+    wants[:] = owed
     return part
 
 
@@ -172,6 +206,8 @@ def by_group(labels: Labels | None, group: Array, shares: Array, rng: np.random.
     """
     sizes = np.bincount(group)
     width = labels.width if labels else 0
+    owners, columns = labels.positive_cells() if labels else np.empty((2, 0), np.intp)
+    bounds = np.searchsorted(owners, np.arange(len(group) + 1))
     order = np.argsort(group, kind="stable")
     starts = np.cumsum(sizes) - sizes
     totals = np.append(labels.counts if labels else [], len(group))
@@ -184,13 +220,15 @@ def by_group(labels: Labels | None, group: Array, shares: Array, rng: np.random.
     queue = queue[np.argsort(-sizes[queue], kind="stable")] if labels else queue
     for done, g in enumerate(queue.tolist()):
         rows = order[starts[g] : starts[g] + sizes[g]]
-        holds = np.append(labels.present(rows).sum(axis=0) if labels else [], sizes[g])
-        gain = (wants - holds / 2) @ (scale * holds) / shares
+        own = columns[ranges(bounds[rows], bounds[rows + 1] - bounds[rows])]
+        at, holds = np.unique(np.append(own, width), return_counts=True)
+        holds[-1] = sizes[g]
+        gain = (wants[:, at] - holds / 2) @ (scale[at] * holds) / shares
         # A part that is full takes more only if all are, and none may end up empty.
         gain[wants[:, -1] < sizes[g] / 2] -= 1e9
         if len(queue) - done <= empty.sum():
             gain[~empty] -= 1e12
         placed[g] = best = gain.argmax()
-        wants[best] -= holds
+        wants[best, at] -= holds
         empty[best] = False
     return placed[group]

@@ -23,6 +23,7 @@ FORMATS = {
     "xlsx": Format("tables.workbook", None, (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
 }
 AVERAGE_RANK = "Average rank"  # Names the last row of a table of data sets by methods.
+CASE = "case"  # The column that gives data sets with much the same rows one name.
 FASTTEXT_LABEL = "__label__"  # Its files are mostly named .txt, so they are known by this.
 
 # A name that ends so promises a format that we neither read nor write.

@@ -26,14 +26,13 @@ from mlimb_cli.formats.tables.table import table_dataset
 from mlimb_cli.formats.writing import Writing
 
 _TAGS = "tags"
-_LABEL = re.compile(rf"(?<!\S){FASTTEXT_LABEL}(\S*)")
+_LABEL = re.compile(rf"{FASTTEXT_LABEL}((?:(?!{FASTTEXT_LABEL})\S)*)")
 _BLOCK_ROWS = 10_000
 
 
 def _tags_in(line: str) -> list[str]:
     """Some files put a comma after each label."""
-    words = (own for word in _LABEL.findall(line) for own in word.split(f",{FASTTEXT_LABEL}"))
-    return [word.removesuffix(",") or word for word in words]
+    return [word.removesuffix(",") or word for word in _LABEL.findall(line)]
 
 
 class _Lines(MemoryTable):
@@ -113,7 +112,7 @@ def losses(data: Dataset, writing: Writing) -> list[str]:
         f"the features {listed(others)}": others,
         f"several texts, so {listed(texts)} are joined": len(texts) > 1,
         f"spaces in labels, which become _: {listed(spaced)}": spaced,
-        f"{shown(FASTTEXT_LABEL)} in a text, where it loses a _": any(map(_LABEL.search, rows)),
+        f"{shown(FASTTEXT_LABEL)} in a text, which becomes _label_": any(map(_LABEL.search, rows)),
         f"{counted(blank, 'row')} with neither text nor labels": blank,
         "unknown labels, which become negative": data.labels.unknown is not None,
         "row weights": data.weights is not None,
@@ -130,7 +129,7 @@ def _rows(data: Dataset) -> Iterator[tuple[int, bytes]]:
     for span in spans(len(data), 1, _BLOCK_ROWS):
         lines = []
         for y, *own in zip(data.labels.cells(span), *(t[span] for t in texts), strict=True):
-            text = _LABEL.sub(lambda match: match[0][1:], " ".join(filter(None, own)))
+            text = re.sub("_+label_+", "_label_", " ".join(filter(None, own)))
             lines.append(" ".join([*words[y == 1], *text.split()]) + "\n")
         yield len(lines), "".join(lines).encode(errors="replace")
 

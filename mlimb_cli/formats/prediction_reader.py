@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mlimb_cli.core.matrices import Array
+from mlimb_cli.core.matrices import Array, Matrix
 from mlimb_cli.data.alignment import has_open_labels
 from mlimb_cli.data.conventions import Conventions, Precedent
 from mlimb_cli.data.dataset import Dataset
@@ -23,7 +23,7 @@ from mlimb_cli.formats.files import format_of
 from mlimb_cli.formats.metadata.declarations import matches
 from mlimb_cli.formats.predictions import identifiers
 from mlimb_cli.formats.reading import Reading
-from mlimb_cli.formats.saved_predictions import SCORE
+from mlimb_cli.formats.saved_predictions import OURS, SCORE
 from mlimb_cli.formats.spreadsheet import unguarded
 from mlimb_cli.formats.streams import display_name, open_input
 from mlimb_cli.formats.tables.columns import RowError, distinct_texts
@@ -42,7 +42,7 @@ class Predicted(NamedTuple):
     """For the rows of the data set, in its order."""
 
     labels: tuple[str, ...]
-    decisions: Array
+    decisions: Matrix
     scores: Array | None
     notes: list[str]
 
@@ -147,7 +147,11 @@ def _label_columns(table: RawTable, data: Dataset) -> list[str]:
         return columns
     taken = {*columns, *table.row_names, *data.schema.feature_names}
     others = (name for name in table.names if name not in taken)
-    others = (name for name in others if not name.startswith(SCORE) and name not in _NUMBERING)
+    others = (
+        name
+        for name in others
+        if not name.startswith(SCORE) and name.removeprefix(OURS) not in _NUMBERING
+    )
     return columns + [
         n for n in others if not np.isnan(list(map(_value, _texts(table, n)[0][:-1]))).any()
     ]
@@ -169,7 +173,9 @@ def _counts_up(cells: list[str]) -> bool:
     return any(cells == list(map(str, range(k, k + len(cells)))) for k in (0, 1))
 
 
-def _id_columns(table: RawTable, data: Dataset, labels: list[str]) -> list[tuple[str, str]]:
+def _id_columns(
+    table: RawTable, data: Dataset, labels: list[str], is_numbered: bool
+) -> list[tuple[str, str]]:
     """The columns that name rows, as (ours, theirs): identifiers, or else any that both have."""
     schema, shared, named = data.schema, [], []
     for attribute, place in zip(
@@ -184,7 +190,7 @@ def _id_columns(table: RawTable, data: Dataset, labels: list[str]) -> list[tuple
             named.append((attribute.name, theirs))
         elif attribute.kind not in ("numeric", "date") or place == 0:
             shared.append((attribute.name, theirs))
-    return named + shared or _renamed_ids(table, data, labels)
+    return named + shared or ([] if is_numbered else _renamed_ids(table, data, labels))
 
 
 def _renamed_ids(table: RawTable, data: Dataset, labels: list[str]) -> list[tuple[str, str]]:
@@ -220,19 +226,36 @@ def _by_value(text: str) -> str:
     return match[1] if match else text
 
 
+def _saved_rows(table: RawTable, data: Dataset) -> Array | None:
+    """As `_matched_rows`, by the numbers that `--save-predictions` gave the rows."""
+    is_saved = any(name.startswith(SCORE) for name in table.names)
+    row, repeat = (
+        OURS + name if name in (*data.schema.feature_names, *data.label_names) else name
+        for name in ("row", "repeat")
+    )
+    if not is_saved or row not in table.names:
+        return None
+    if repeat in table.names and len(set(_cells(table, repeat))) > 1:
+        raise InputError("holds several repeats", f"Keep the rows with one {shown(repeat)}.")
+    place = {_by_value(cell): at for at, cell in enumerate(_cells(table, row))}
+    rows = [place.get(str(number), -1) for number in range(1, len(data) + 1)]
+    return np.array(rows, np.intp) if len(place) == len(data) and -1 not in rows else None
+
+
 def _matched_rows(table: RawTable, data: Dataset, labels: list[str]) -> Array | None:
     """The row of `table` for each row of `data`; None if there is nothing but their order."""
     ours: list[list[str]] = []
     theirs: list[list[str]] = []
     names = []
-    for own, other in _id_columns(table, data, labels):
+    saved = _saved_rows(table, data)
+    for own, other in _id_columns(table, data, labels, saved is not None):
         ours.append([text or "" for text in identifiers(data, own).texts])
         theirs.append(_cells(table, other))
         names.append(own)
         if len(set(zip(*ours, strict=True))) == len(data):
             break
     if not names:
-        return None
+        return saved
     spellings: list[Callable[[str], str]] = [str, _by_value]
     for spelling in spellings:
         wanted, given = (
@@ -250,6 +273,8 @@ def _matched_rows(table: RawTable, data: Dataset, labels: list[str]) -> Array | 
             "Give the predictions for this file.",
         )
     if len(row_of) < len(given) or len(set(wanted)) < len(wanted):
+        if saved is not None and [given[row] for row in saved] == wanted:
+            return saved
         raise InputError(
             f"its rows are in another order than in {data.name}, and {listed(names)} repeats",
             "Sort both files alike, or give both a column of ids.",
@@ -265,15 +290,17 @@ def read_predictions(path: str, data: Dataset) -> Predicted:
             if not labels and (columns := _tags_column(table, data)):
                 cells = {columns[0]: table.column(columns[0])}
                 found = read_tags(cells, Conventions(), None, data.label_names)
-                predicted = Predicted(tuple(found.names), found.labels.present() == 1, None, [])
+                predicted = Predicted(
+                    tuple(found.names), found.labels.sparse().astype(bool), None, []
+                )
             else:
                 columns = table.names if labels else _label_columns(table, data)
                 predicted = _from_columns(table, columns, labels or columns)
         _, decisions, scores, _ = predicted
         rows = None if labels else _matched_rows(table, data, columns)
-        if rows is None and len(decisions) != len(data):
+        if rows is None and decisions.shape[0] != len(data):
             raise InputError(
-                f"has {counted(len(decisions), 'row')}, but {data.name} has {len(data):,}",
+                f"has {counted(decisions.shape[0], 'row')}, but {data.name} has {len(data):,}",
                 "Give one row of predictions for each row of data, in the same order.",
             )
     except InputError as error:

@@ -15,6 +15,7 @@ from mlimb_cli.formats.streams import Outputs
 from mlimb_cli.formats.writing import Writing
 
 SCORE = "score:"  # Before a label's name.
+OURS = "mlimb_"  # Before the name of a column of numbers, if the data has that name too.
 
 
 def saved_format(path: str) -> str:
@@ -30,11 +31,12 @@ def save_predictions(
     labels: Sequence[str],
     decisions: Array,
     scores: Array,
+    features: Sequence[str],
 ) -> None:
     """The ids, some columns of whole `numbers`, the labels' decisions, and then their scores."""
-    taken = {*labels, *(column.name for column in ids)}
+    taken = {*labels, *features, *(column.name for column in ids)}
     first = [Attribute(column.name, "string") for column in ids]
-    first += [Attribute(f"mlimb_{name}" if name in taken else name, "integer") for name in numbers]
+    first += [Attribute(OURS + name if name in taken else name, "integer") for name in numbers]
     attributes = (*first, *map(label_attribute, labels), *(Attribute(SCORE + n) for n in labels))
     schema = Schema("predictions", attributes, tuple(range(len(first), len(first) + len(labels))))
     x = np.column_stack([np.zeros((len(scores), len(ids))), *numbers.values(), scores])

@@ -7,7 +7,7 @@ import numpy as np
 
 from mlimb_cli.data.conventions import Conventions
 from mlimb_cli.errors import InputError, shown
-from mlimb_cli.formats import AVERAGE_RANK
+from mlimb_cli.formats import AVERAGE_RANK, CASE
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.spreadsheet import unguarded
 from mlimb_cli.formats.streams import display_name, open_input
@@ -42,7 +42,7 @@ def _long(file: CsvFile, reading: Reading, metric: str) -> Scores:
     """As `compare --format csv` writes it. A method that failed has no score."""
     if metric not in file.names:
         raise InputError(f"has no column {shown(metric)}", "Name one with --metric.")
-    cases = _texts(file, "case" if "case" in file.names else "dataset")
+    cases = _texts(file, CASE if CASE in file.names else "dataset")
     scores = _numbers(file, reading, [metric])[0].values.tolist()
     return Scores(list(zip(cases, _texts(file, "method"), scores, strict=True)), metric)
 
@@ -50,10 +50,12 @@ def _long(file: CsvFile, reading: Reading, metric: str) -> Scores:
 def _wide(file: CsvFile, reading: Reading, metrics: Collection[str]) -> Scores:
     first = file.names[0]
     rows = [row for row, name in enumerate(_texts(file, first)) if name != AVERAGE_RANK]
-    features = _numbers(file, reading, file.names, first)
+    is_ours = first in metrics
+    is_merged = is_ours and CASE in file.names
+    cases = _texts(file, CASE) if is_merged else [""] * (max(rows, default=0) + 1)
+    features = _numbers(file, reading, [n for n in file.names if not is_merged or n != CASE], first)
     # The first column names the cases, unless it holds fractions like the others.
     features = features if features[0].attribute.kind == "numeric" else features[1:]
-    is_ours = first in metrics
     for attribute, values, _ in features:
         if not is_ours and not np.isfinite(values[rows]).all():
             raise RowError(
@@ -61,7 +63,11 @@ def _wide(file: CsvFile, reading: Reading, metrics: Collection[str]) -> Scores:
                 "Ranks need every method on every case: fill the cell or remove the row.",
                 rows[np.isfinite(values[rows]).argmin()],
             )
-    cells = [(str(row), f.attribute.name, float(f.values[row])) for row in rows for f in features]
+    cells = [
+        (cases[row] or str(row), f.attribute.name, float(f.values[row]))
+        for row in rows
+        for f in features
+    ]
     return Scores(cells, first if is_ours else None)
 
 

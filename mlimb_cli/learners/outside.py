@@ -1,6 +1,7 @@
 """Any scikit-learn classifier as a base. Its scorer holds the objects, so no file can store it."""
 
 import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,8 @@ from mlimb_cli.learners.learner import Learner
 from mlimb_cli.learners.scorers import Scorer
 from mlimb_cli.learners.task import Task
 from mlimb_cli.recipes.outside import Outside
+
+_MOST_REPEATS = 10
 
 
 def _takes_sparse(estimator: Any) -> bool:
@@ -29,17 +32,24 @@ class Fitted:
         with outside.running(seed):
             self._estimator = outside.fresh(seed)
             extra = {}
-            if np.ptp(weights) > 0:
-                self._require_weights()
+            if np.ptp(weights) > 0 and self._takes_weights():
                 extra["sample_weight"] = weights / weights.mean()
+            elif np.ptp(weights) > 0:
+                rows = self._repeated_rows(weights)
+                z, y = z[rows], y[rows]
             self._estimator.fit(self._input(z), y.astype(np.int64), **extra)
 
-    def _require_weights(self) -> None:
+    def _takes_weights(self) -> bool:
         parameters = inspect.signature(self._estimator.fit).parameters.values()
-        if not any(p.name == "sample_weight" or p.kind == p.VAR_KEYWORD for p in parameters):
+        return any(p.name == "sample_weight" or p.kind == p.VAR_KEYWORD for p in parameters)
+
+    def _repeated_rows(self, weights: Array) -> Array:
+        """Small whole weights, such as a bootstrap's, are numbers of rows."""
+        if (weights % 1).any() or weights.mean() > _MOST_REPEATS:
             raise MlimbError(
                 f"{shown(self._outside)} takes no sample_weight, but rows have weights"
             )
+        return np.repeat(np.arange(len(weights)), weights.astype(int))
 
     def _input(self, z: Matrix) -> Matrix:
         return for_foreign_code(z, _takes_sparse(self._estimator))
@@ -69,28 +79,37 @@ class Fitted:
     def scores(self, z: Matrix) -> Array:
         """From 0 to 1. A margin keeps its order, with 0 at one half."""
         if hasattr(self._estimator, "predict_proba"):
-            return self._called("predict_proba", z)
+            found = self._called("predict_proba", z)
+            if (np.abs(found - 0.5) > 0.5 + 1e-6).any():
+                raise MlimbError(f"predict_proba of {shown(self._outside)} left the range 0 to 1")
+            return found.clip(0, 1)
         if hasattr(self._estimator, "decision_function"):
             return 0.5 + np.arctan(self._called("decision_function", z)) / np.pi
         return self.decisions(z).astype(float)
 
 
 @dataclass(frozen=True, eq=False)
-class _EachTarget(Scorer):
+class EachTarget(Scorer):
     parts: tuple[Fitted | float, ...]  # A number for a target with one class.
 
-    def scores(self, z: Matrix) -> Array:
-        scores = np.empty((z.shape[0], len(self.parts)))
+    def _columns(self, ask: Callable[[Fitted, Matrix], Array], z: Matrix) -> Array:
+        found = np.empty((z.shape[0], len(self.parts)))
         for j, part in enumerate(self.parts):
-            scores[:, j] = part.scores(z)[:, 0] if isinstance(part, Fitted) else part
-        return scores
+            found[:, j] = ask(part, z)[:, 0] if isinstance(part, Fitted) else part
+        return found
+
+    def scores(self, z: Matrix) -> Array:
+        return self._columns(Fitted.scores, z)
+
+    def own_decisions(self, z: Matrix) -> Array:
+        return self._columns(Fitted.decisions, z) == 1
 
 
 @dataclass(frozen=True)
 class OutsideBase(Learner):
     outside: Outside
 
-    def fit(self, task: Task) -> Scorer:
+    def fit(self, task: Task) -> EachTarget:
         def fit_target(j: int) -> Fitted | float:
             weights = self.cell_weights(task, task.y[:, [j]])[:, 0]
             rows = np.flatnonzero(weights)
@@ -99,4 +118,4 @@ class OutsideBase(Learner):
                 return float(positive.any())
             return Fitted(self.outside, task.seed(j), task.z[rows], positive, weights[rows])
 
-        return _EachTarget(tuple(map(fit_target, range(task.y.shape[1]))))
+        return EachTarget(tuple(map(fit_target, range(task.y.shape[1]))))

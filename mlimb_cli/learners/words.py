@@ -1,77 +1,28 @@
 """Linear scorers for texts, which have far more terms than rows.
 
-For targets t = +-1 and cell weights w, each label's slopes b and intercept c minimise
-
-    sum of w loss(t, z b + c)  +  penalty * b' C^-1 b,     C = (I + M) S (I + M').
-
-C is the slopes' prior covariance. M holds each word's runs of letters, so words that are spelt
-alike get like slopes, as if the features had those runs; S is diagonal. The minimum is at
-b = C Z' a, where a has a number for each row. So a is solved for, by nonlinear conjugate gradients,
-and a step costs one product with K = Z C Z'.
+The slopes' prior covariance (see `span_solver`) is C = (I + M) S (I + M'). M holds each word's runs
+of letters, so words that are spelt alike get like slopes, as if the features had those runs. S is
+diagonal.
 """
 
 import numpy as np
 
 from mlimb_cli.core import parallel, progress
-from mlimb_cli.core.conjugate_gradients import Operator
 from mlimb_cli.core.matrices import Array, Matrix, csr, dense, mapped, spans, stack
 from mlimb_cli.data.labels import UNKNOWN
 from mlimb_cli.learners.scorers import Linear
+from mlimb_cli.learners.span_solver import minimise
 from mlimb_cli.learners.task import Task
 from mlimb_cli.learners.validation import Validated
 
 _FOLDS = 3
 _STEPS = 10
-_PENALTY = np.float32(3)  # For rows of length 1.
+_PENALTY = 3.0  # For rows of length 1.
 _WELL_KNOWN = 10  # A term's sum of squares, over the penalty, at which its S is halved.
 _SMOOTHING = 20  # Rows, at the label's usual rate, that are added to each term's.
 _LABELS_AT_ONCE = 32
 _MOST_SLOPES = 1_000_000  # Of all labels in one fold. Beyond that, the least are dropped,
 _FEWEST_SLOPES = 1000  # but a label keeps this many.
-_TINY = np.float32(1e-20)
-
-
-def _dot(a: Array, b: Array) -> Array:
-    return np.einsum("ij,ij->j", a, b)
-
-
-def _minimise(kernel: Operator, t: Array, weights: Array, hinge: bool) -> tuple[Array, Array]:
-    """a and c, for squared error or for the squared `hinge` loss, which spares wide margins."""
-
-    def active(fitted: Array) -> Array:
-        return weights * (t * fitted < 1) if hinge else weights
-
-    def mean(values: Array, own: Array) -> Array:
-        return _dot(own, values) / np.maximum(own.sum(axis=0), _TINY)
-
-    intercept = mean(t, weights)
-    a, direction, k_direction, k_before = np.zeros((4, *t.shape), np.float32)
-    fitted, size_before = a + intercept, np.full(t.shape[1], np.inf, np.float32)
-    for _ in range(_STEPS):
-        own = active(fitted)
-        shift = mean(t - fitted, own)
-        fitted += shift
-        intercept += shift
-
-        # Polak and Ribiere's direction, in the inner product of K.
-        descent = own * (t - fitted) - _PENALTY * a
-        k_descent = kernel(descent)
-        size = _dot(descent, k_descent)
-        momentum = ((size - _dot(descent, k_before)) / np.maximum(size_before, _TINY)).clip(0)
-        direction, k_direction = descent + momentum * direction, k_descent + momentum * k_direction
-        size_before, k_before = size, k_descent
-
-        # Newton's method along it, with the intercept. For squared error one step is exact.
-        centre = mean(k_direction, own)
-        change, stiffness = k_direction - centre, _PENALTY * _dot(direction, k_direction)
-        for again in range(1 + hinge):
-            weighted = (active(fitted) if again else own) * change
-            slope = _dot(weighted, t - fitted) - _PENALTY * _dot(a, k_direction)
-            step = slope / np.maximum(_dot(weighted, change) + stiffness, _TINY)
-            a += step * direction
-            fitted += step * change
-            intercept -= step * centre
-    return a, intercept
 
 
 class _Rows:
@@ -120,7 +71,9 @@ class _Rows:
             return b
 
         t = np.where(y == 1, np.float32(1), np.float32(-1))
-        a, intercept = _minimise(lambda a: self._z @ slopes_for(a), t, weights, hinge=by_keywords)
+        a, intercept = minimise(
+            lambda a: self._z @ slopes_for(a), t, weights, _PENALTY, _STEPS, hinge=by_keywords
+        )
         slopes = slopes_for(a)
         if len(slopes) <= most_slopes:
             return slopes, intercept

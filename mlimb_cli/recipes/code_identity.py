@@ -1,7 +1,10 @@
 """Which code an outside method is: the source of the user's own files, and others' versions."""
 
 import ast
+import hashlib
 import inspect
+import io
+import pickle
 import site
 import sys
 import sysconfig
@@ -11,7 +14,8 @@ from contextlib import ExitStack, suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from types import CodeType
+from typing import Any, BinaryIO
 
 from mlimb_cli.core.hashing import digest
 
@@ -52,6 +56,12 @@ def _imports(source: bytes) -> Iterator[str]:
             yield node.module
 
 
+def _is_found_at_run_time(module: str) -> bool:
+    """Then the source does not tell which of the user's files will be imported."""
+    package = module.partition(".")[0]
+    return package == "importlib" or (package not in sys.modules and not find_spec(package))
+
+
 def _classes(made: Any) -> list[type]:
     """Its own, and those of the estimators inside it."""
     inside = made.get_params() if hasattr(made, "get_params") else getattr(made, "__dict__", {})
@@ -72,8 +82,12 @@ def _sources(modules: list[str]) -> dict[str, str]:
             found[package] = uuid.uuid4().hex if package == "__main__" else ""
         elif is_users_file(str(files[0])):
             sources = [file.read_bytes() for file in files]
+            imported = [name for source in sources for name in _imports(source)]
+            if any(map(_is_found_at_run_time, imported)):
+                near = [*files[0].parent.glob("*.py"), *files[0].parent.glob("*/*.py")]
+                sources += [file.read_bytes() for file in sorted(near)]
             found[package] = digest(*map(repr, sources))
-            modules += [name for source in sources for name in _imports(source)]
+            modules += imported
         else:
             found[package] = _installed_version(package, files)
     return found
@@ -90,29 +104,72 @@ def _installed_version(package: str, files: list[Path]) -> str:
     return digest(number, *(repr(file.read_bytes()) for file in files if len(files) < 200))
 
 
-def _bytecode(code: Any) -> list[Any]:
+def _bytecode(code: CodeType) -> list[Any]:
     constants = [_bytecode(own) if inspect.iscode(own) else own for own in code.co_consts]
     return [code.co_code, code.co_names, *constants]
 
 
-def identity_of(made: Any, module: str | None) -> str:
-    """`module` is the one that a SPEC names. Without one, the object's state counts too."""
-    import joblib
+def _names_in(code: CodeType) -> set[str]:
+    return set(code.co_names).union(*(_names_in(c) for c in code.co_consts if inspect.iscode(c)))
 
-    kinds = _classes(made)
-    sources = _sources([*(kind.__module__ for kind in kinds), *([module] if module else [])])
-    if module:
-        return digest(repr(sorted(sources.items())))
-    # A file may have been edited since this process imported it.
-    methods = [own for kind in kinds for own in vars(kind).values() if inspect.isfunction(own)]
-    running = [
-        _bytecode(own.__code__) for own in methods if is_users_file(own.__code__.co_filename)
-    ]
+
+def _is_users_module(module: Any) -> bool:
+    return is_users_file(getattr(module, "__dict__", {}).get("__file__") or "<none>")
+
+
+def _named_values(namespace: dict[str, Any], names: set[str], depth: int = 3) -> list[Any]:
+    """What code with these names can read there, also through the user's own modules."""
+    found = []
+    for name in sorted(names & namespace.keys()):
+        value = namespace[name]
+        if depth and inspect.ismodule(value) and _is_users_module(value):
+            value = _named_values(vars(value), names, depth - 1)
+        found.append((name, value))
+    return found
+
+
+class _AsItRuns(pickle.Pickler):
+    """Writes an object with the user's code as this process has it, and the globals that it reads.
+
+    Those may differ from the files: a script can change a global, or a file be edited after import.
+    """
+
+    def __init__(self, file: BinaryIO) -> None:
+        super().__init__(file)
+        self.fast, self._seen = True, dict[int, Any]()  # Equal values, shared or not, look alike.
+
+    def _parts(self, obj: Any) -> list[Any] | None:
+        if inspect.isfunction(obj) and is_users_file(obj.__code__.co_filename):
+            read = _named_values(obj.__globals__, _names_in(obj.__code__))
+            closed = [cell.cell_contents for cell in obj.__closure__ or ()]
+            return [_bytecode(obj.__code__), obj.__defaults__, obj.__kwdefaults__, closed, read]
+        if inspect.isclass(obj) and _is_users_module(sys.modules.get(obj.__module__)):
+            own = [v for k, v in vars(obj).items() if inspect.isroutine(v) or k[0] != "_"]
+            return [obj.__bases__, own]
+        if isinstance(obj, staticmethod | classmethod):
+            return [obj.__func__]
+        if isinstance(obj, property):
+            return [obj.fget]
+        return [obj.__name__] if inspect.ismodule(obj) else None
+
+    def reducer_override(self, obj: Any) -> Any:
+        if id(obj) in self._seen:
+            return tuple, ([list(self._seen).index(id(obj))],)
+        if (parts := self._parts(obj)) is None:
+            return NotImplemented
+        self._seen[id(obj)] = obj
+        return tuple, (parts,)
+
+
+def identity_of(made: Any, module: str | None) -> str:
+    """`module` is the one that a SPEC names."""
+    sources = _sources([*(own.__module__ for own in _classes(made)), *filter(None, [module])])
+    state = io.BytesIO()
     try:
-        state = joblib.hash(made)
-    except Exception:  # It holds something that cannot be pickled.
-        state = uuid.uuid4().hex
-    return digest(repr((sorted(sources.items()), running, state)))
+        _AsItRuns(state).dump(made)
+    except Exception:  # It holds something that cannot be compared, so it is always run afresh.
+        return uuid.uuid4().hex
+    return digest(repr(sorted(sources.items())), hashlib.sha256(state.getvalue()).hexdigest())
 
 
 def pickled_with_code(made: Any) -> bytes:
@@ -126,7 +183,7 @@ def pickled_with_code(made: Any) -> bytes:
         if name not in settled
         and inspect.ismodule(module)
         and vars(module).get("__name__") == name
-        and is_users_file(vars(module).get("__file__") or "<none>")
+        and _is_users_module(module)
     ]
     with suppress(Exception), ExitStack() as registered:
         for module in own:

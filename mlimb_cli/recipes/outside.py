@@ -49,7 +49,8 @@ def _literal(node: ast.expr) -> Any:
     except (ValueError, TypeError):
         raise UsageError(
             f"the argument {shown(ast.unparse(node))} is no literal",
-            "Put text in quotes. For anything else, name a function that makes the object.",
+            "Put text in quotes, and name an argument with choices, as in k=3|5. "
+            "For anything else, name a function that makes the object.",
         ) from None
 
 
@@ -71,6 +72,11 @@ def alternatives(text: str) -> list[str]:
     if all(len(own) == 1 for own in choices):
         return [text]
     return [ast.unparse(ast.Call(call.func, call.args, list(own))) for own in product(*choices)]
+
+
+def _was_fitted(part: Any) -> bool:
+    names = vars(part) if hasattr(part, "get_params") else ()
+    return any(name.endswith("_") and not name.startswith("__") for name in names)
 
 
 class Outside(str):
@@ -151,18 +157,37 @@ class Outside(str):
     def identity(self) -> str:
         from mlimb_cli.recipes.code_identity import identity_of
 
-        return identity_of(self._prototype, None if self.is_object else self.partition(".")[0])
+        return identity_of(self.fresh(0), None if self.is_object else self.partition(".")[0])
+
+    @property
+    def gives_scores(self) -> bool:
+        return any(hasattr(self._prototype, own) for own in ("predict_proba", "decision_function"))
+
+    def _seed_plain_object(self, made: Any, seed: int) -> None:
+        import numpy as np
+
+        for name in ("random_state", "seed"):
+            if getattr(made, name, 0) is None:
+                setattr(made, name, seed)
+        if self.is_object or re.search("seed|random_state", self):
+            return
+        makers = {np.random.Generator: np.random.default_rng}
+        makers |= {kind: kind for kind in (np.random.RandomState, random.Random)}  # type: ignore[misc]
+        for name, value in list(getattr(made, "__dict__", {}).items()):
+            if type(value) in makers:
+                setattr(made, name, makers[type(value)](seed))
 
     def fresh(self, seed: int) -> Any:
         """A copy to fit. Where it leaves them open, it gets our seed and one thread."""
         made = deepcopy(self._prototype)
         if not (hasattr(made, "get_params") and hasattr(made, "set_params")):
-            if getattr(made, "random_state", 0) is None:
-                made.random_state = seed
+            self._seed_plain_object(made, seed)
             return made
-        from sklearn.base import clone
+        # Only what was fitted is cloned, since a clone loses arguments that were taken as **kwargs.
+        if any(_was_fitted(part) for part in (made, *made.get_params().values())):
+            from sklearn.base import clone
 
-        made = clone(made)
+            made = clone(made)
         for part in (
             made,
             *(own for own in made.get_params().values() if hasattr(own, "set_params")),
@@ -198,14 +223,16 @@ class Outside(str):
         return f"{str(self)!r} at {self.identity}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _received, (str(self), self.role, self.identity, self._pickled)
+        return _received, (str(self), self.role, self.is_object, self.identity, self._pickled)
 
 
-def _received(text: str, role: str, identity: str, content: bytes) -> Outside:
+def _received(text: str, role: str, is_object: bool, identity: str, content: bytes) -> Outside:
     import pickle
 
     outside = Outside(text)
-    vars(outside).update(role=role, identity=identity, _prototype=pickle.loads(content))
+    vars(outside).update(
+        role=role, is_object=is_object, identity=identity, _prototype=pickle.loads(content)
+    )
     return outside
 
 

@@ -19,9 +19,11 @@ from mlimb_cli.core.matrices import (
     is_number,
     is_sparse,
     spans,
+    squared_norms,
     stack,
     stored_like,
 )
+from mlimb_cli.core.neighbours import nearest
 from mlimb_cli.data.dataset import Dataset, Plan
 from mlimb_cli.data.labels import UNKNOWN, has_both_classes
 from mlimb_cli.errors import MlimbError, shown
@@ -29,6 +31,9 @@ from mlimb_cli.features.preparation import Preparation
 from mlimb_cli.recipes.outside import Outside
 from mlimb_cli.resampling.parentage import parents_among
 from mlimb_cli.resampling.synthesis import neighbour_space
+
+# Distances from a given row, as shares of the usual distance between two of them.
+_ROUNDING, _SMALL_MOVE = 1e-5, 0.1
 
 
 def _called(outside: Outside, seed: int, z: Matrix, y: Array) -> tuple[Matrix, Array]:
@@ -76,6 +81,13 @@ def _equal_rows(keys: list[Array], new_keys: list[Array]) -> Array:
     return equal
 
 
+def _nearest_given(z: Matrix, new_z: Matrix) -> tuple[Array, Array]:
+    """Each returned row's nearest given one, and how far that is for these data."""
+    bases = nearest(z, 1, new_z)[:, 0]
+    spread = 2 * (squared_norms(z).mean() - np.square(z.mean(axis=0)).sum())
+    return bases, np.sqrt(squared_norms(new_z - z[bases]) / max(spread, 1e-300))
+
+
 def _attribute_values(data: Dataset, preparation: Preparation, z: Matrix, bases: Array) -> Matrix:
     """The inverse of the preparation, to the nearest value that each attribute can hold."""
     levels, scale = preparation.levels, preparation.scale
@@ -103,12 +115,16 @@ def resample(data: Dataset, rng: np.random.Generator, outside: Outside) -> Plan:
     (preparation, z), y = neighbour_space(data), data.Y[:, varying] == 1
     new_z, new_y = _called(outside, int(rng.integers(1 << 31)), z, y)
 
-    def keys_of(features: Matrix, labels: Array) -> list[Array]:
-        plain = rough_fingerprints(features)
-        return [3 * plain + fingerprints(labels), plain]
-
-    keys, new_keys = keys_of(z, y), keys_of(new_z, new_y)
-    source, equal = _matched(keys, new_keys), _equal_rows(keys, new_keys)
+    given, returned = rough_fingerprints(z), rough_fingerprints(new_z)
+    before_moving = returned.copy()
+    if len(other := np.flatnonzero(~np.isin(returned, given))):
+        near, distance = _nearest_given(z, new_z[other])
+        returned[other] = np.where(distance < _ROUNDING, given[near], returned[other])
+        before_moving[other] = np.where(distance < _SMALL_MOVE, given[near], returned[other])
+    keys = [3 * given + fingerprints(y), given]
+    new_keys = [3 * returned + fingerprints(new_y), returned]
+    source = _matched([*keys, given], [*new_keys, before_moving])
+    equal = _equal_rows(keys, new_keys)
     if (source < 0).all():
         raise MlimbError(
             f"{shown(outside)} returned none of the rows that it was given",
@@ -121,20 +137,29 @@ def resample(data: Dataset, rng: np.random.Generator, outside: Outside) -> Plan:
         full[:, varying] = np.where(stays_unknown, UNKNOWN, new_y[rows])
         return full
 
-    kept = np.flatnonzero(source >= 0)
+    def values(rows: Array, bases: Array) -> Matrix:
+        return stack(
+            [
+                _attribute_values(data, preparation, new_z[rows[span]], bases[span])
+                for span in spans(len(rows), len(preparation.scale))
+            ]
+        )
+
+    kept, moved = np.flatnonzero(source >= 0), np.flatnonzero((source >= 0) & (equal < 0))
     changed = kept[(new_y[kept] != y[source[kept]]).any(axis=1)]
     plan = Plan(
         deleted=np.setdiff1d(np.arange(len(data)), source),
         relabelled=(source[changed], cells(changed, source[changed])) if len(changed) else None,
+        moved=(source[moved], values(moved, source[moved])) if len(moved) else None,
     )
-    if len(made := np.flatnonzero(equal < 0)):
+    if len(made := np.flatnonzero((source < 0) & (equal < 0))):
         parents = parents_among(z, new_z[made])
         bases = parents[:, 0]
-        blocks = [
-            _attribute_values(data, preparation, new_z[made[span]], bases[span])
-            for span in spans(len(made), len(preparation.scale))
-        ]
-        plan = replace(plan, bases=bases, x=stack(blocks), y=cells(made, bases), parents=parents)
+        x = values(made, bases)
+        # A row that differed from its base only in its text has nothing of its partners left.
+        is_base = rough_fingerprints(x) == rough_fingerprints(data.X[bases])
+        parents[is_base] = bases[is_base, None]
+        plan = replace(plan, bases=bases, x=x, y=cells(made, bases), parents=parents)
     if len(copies := np.flatnonzero((source < 0) & (equal >= 0))):
         is_relabelled = len(changed) or (new_y[copies] != y[equal[copies]]).any()
         own = cells(copies, equal[copies]) if is_relabelled else None

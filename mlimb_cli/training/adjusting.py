@@ -8,7 +8,6 @@ from mlimb_cli.classifiers.adjustable import Adjustable
 from mlimb_cli.decisions.curves import Curves
 from mlimb_cli.decisions.rules import Aims
 from mlimb_cli.errors import InputError
-from mlimb_cli.recipes.methods import DECISION_OPTIONS
 from mlimb_cli.recipes.steps import Step
 from mlimb_cli.training.model import Model
 
@@ -39,7 +38,6 @@ def with_probabilities(model: Model) -> Model:
 
 def recut(model: Model, step: Step) -> Model:
     """What fitting `step` would give, from another that `uses_the_plain_blend`."""
-    wishes = {name: step.options.get(name) for name in DECISION_OPTIONS}
-    aims = Aims.usual(len(model.labels), "balance").changed(model.labels, wishes)
+    aims, _ = Aims.from_options(model.labels, "balance", step.options)
     classifier = replace(adjustable(model), is_dmbrc=step.name == "dmbrc").adjusted(aims)
     return replace(model, method=str(step), classifier=classifier)

@@ -59,6 +59,8 @@ def label_figures(model: Model) -> Iterator[dict[str, Any]]:
 
 def _members(model: Model) -> list[str]:
     scorer = getattr(model.classifier, "scorer", None)
+    if model.is_sparse:
+        return ["a linear scorer on each row's shortlist of labels"]
     inner = scorer.scorer if isinstance(scorer, Sigmoid) else None
     return list(inner.names) if isinstance(inner, Pooled) else []
 

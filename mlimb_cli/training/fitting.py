@@ -6,23 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlimb_cli.classifiers import many_labels
 from mlimb_cli.classifiers.averaged import Averaged
 from mlimb_cli.classifiers.fitted import FittedClassifier
 from mlimb_cli.core import host, progress
-from mlimb_cli.core.matrices import Array
+from mlimb_cli.core.matrices import Array, Matrix
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.groups import groups_of, with_inferred_group
 from mlimb_cli.data.interpolation import with_interpolation_found
-from mlimb_cli.data.labels import UNKNOWN
 from mlimb_cli.decisions.training_f1 import training_f1_cuts
 from mlimb_cli.errors import InputError
 from mlimb_cli.features.preparation import fit_preparation
 from mlimb_cli.features.texts import fit_texts
 from mlimb_cli.learners.task import Task
+from mlimb_cli.recipes.outside import Outside
 from mlimb_cli.recipes.steps import Recipe, Step
 from mlimb_cli.training.familiarity import TrainingRows
 from mlimb_cli.training.model import Model
 from mlimb_cli.training.resampler_steps import Outcome, resample
+from mlimb_cli.training.scale import has_many_labels, refuse_too_large, uses_shortlists
 
 _MOST_ROWS_IN_ONE = 1e6
 
@@ -36,7 +38,7 @@ def informative(data: Dataset) -> Dataset:
             "Edit the original file and resample it again.",
             data.name,
         )
-    useful = (data.Y != UNKNOWN).any(axis=1)
+    useful = data.labels.known_in_rows > 0
     if data.weights is not None:
         if not data.weights.any():
             raise InputError("every row's weight is zero", "Give some rows weight.", data.name)
@@ -63,16 +65,22 @@ class _Fitter:
     def __init__(self, data: Dataset, step: Step) -> None:
         self._data, self._step = data, step
         x, features = data.usable_features(), data.schema.usable_attributes
-        self._preparation = fit_preparation(x, features, step.scaling, _relative_weights(data))
+        self._is_shortlisted = uses_shortlists(data, step)
+        if not self._is_shortlisted:
+            refuse_too_large(data, step)
+        scaling = "embedding" if self._is_shortlisted and step.scaling != "none" else step.scaling
+        self._preparation = fit_preparation(x, features, scaling, _relative_weights(data))
         self._table = self._preparation.transform(x)
         self._texts, self._layout = None, None
         if data.schema.text_names:
             self._texts, self._layout = fit_texts(self._table, data, step.scaling == "range")
 
-    def task(self, data: Dataset, seed: int) -> Task:
+    def _features(self, data: Dataset) -> Matrix:
         z = self._table if data is self._data else self._preparation.transform(data.X)
-        if self._texts:
-            z = self._texts.beside(z, list(data.texts.values()), data.embedded)
+        return self._texts.beside(z, list(data.texts.values()), data.embedded) if self._texts else z
+
+    def task(self, data: Dataset, seed: int) -> Task:
+        z = self._features(data)
         weights, labels = _relative_weights(data), data.schema.label_names
         return Task(
             z, data.Y, weights, data.provenance, (seed,), groups_of(data), labels, self._layout
@@ -80,6 +88,9 @@ class _Fitter:
 
     def classifier(self, data: Dataset, seed: int) -> FittedClassifier:
         options = {name: value for name, value in self._step.options.items() if name != "scale"}
+        if self._is_shortlisted:
+            z, weights = self._features(data), _relative_weights(data)
+            return many_labels.fit(data, z, weights, seed, self._step.name == "dmbrc", **options)
         task = replace(self.task(data, seed), deleted=lambda: self._deleted(data, seed))
         return self._step.load()(task, **options)
 
@@ -110,9 +121,17 @@ def fit(data: Dataset, step: Step, seed: int) -> Model:
         return fitter.model(fitter.classifier(data, seed))
 
 
+def _is_cut_by_training_f1(step: Step) -> bool:
+    return step.name == "br" and "threshold" not in step.given
+
+
 def fit_ensemble(data: Dataset, recipe: Recipe, seed: int) -> Model:
     """A model after each of several resamples. Plain `br` is cut by training F1, as in EMLSOL."""
     data, step = informative(data), recipe.model
+    if has_many_labels(data):
+        raise InputError(
+            "an ensemble cannot have so many labels", "Leave out --ensemble.", data.name
+        )
     seeds = np.random.default_rng(seed).integers(1 << 31, size=recipe.ensemble).tolist()
 
     def member(own: int) -> FittedClassifier:
@@ -121,7 +140,7 @@ def fit_ensemble(data: Dataset, recipe: Recipe, seed: int) -> Model:
     with host.serial_blas:
         fitter = _Fitter(data, step)
         averaged = Averaged(tuple(progress.track(map(member, seeds), "Resamples", len(seeds))))
-        if step.name == "br" and "threshold" not in step.given:
+        if _is_cut_by_training_f1(step):
             task = fitter.task(data, seed)
             cuts = training_f1_cuts(averaged.predict(task.z)[1], task.holdout.y, task.weights)
             averaged = replace(averaged, thresholds=cuts)
@@ -157,8 +176,12 @@ def train(data: Dataset, recipe: Recipe, seed: int) -> Trained:
     return Trained(model, informative(data), outcomes, data.notes[len(given.notes) :])
 
 
-def forecasts(data: Dataset, step: Step) -> Iterator[str]:
+def forecasts(data: Dataset, recipe: Recipe) -> Iterator[str]:
     """What the user should hear before training starts."""
+    step = recipe.model
     forecast = getattr(step.method.module(), "forecast", None)
-    if forecast and (warning := forecast(data, **step.options)):
+    named = {"outside": step.name} if isinstance(step.name, Outside) else {}
+    if forecast and (warning := forecast(data, **step.options, **named)):
         yield warning
+    if recipe.ensemble > 1 and _is_cut_by_training_f1(step):
+        yield "an ensemble of plain br is cut for F1, so its like is br with threshold=f1"

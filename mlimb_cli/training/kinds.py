@@ -7,6 +7,7 @@ from mlimb_cli.classifiers import chain, clr, dmbrc, fitted, homer, knn, powerse
 from mlimb_cli.classifiers.adjustable import Adjustable
 from mlimb_cli.classifiers.averaged import Averaged
 from mlimb_cli.classifiers.chain_ensembles import Chains
+from mlimb_cli.classifiers.many_labels import ManyLabels
 from mlimb_cli.core.storable import Storable
 from mlimb_cli.data.conventions import Conventions
 from mlimb_cli.decisions.curves import Curves
@@ -18,6 +19,8 @@ from mlimb_cli.features.texts import Texts
 from mlimb_cli.features.vocabulary import Lexicon, Vocabulary
 from mlimb_cli.learners import scorers
 from mlimb_cli.learners.pooling import Pooled
+from mlimb_cli.learners.shortlist import Shortlist
+from mlimb_cli.learners.shortlisted import Shortlisted
 from mlimb_cli.learners.weighing import Weighing
 from mlimb_cli.training.familiarity import TrainingRows
 from mlimb_cli.training.model import Model
@@ -40,6 +43,8 @@ KINDS: dict[str, type[Storable]] = {
     "blend": scorers.WeightedSum,
     "pooled": Pooled,
     "weighing": Weighing,
+    "shortlist": Shortlist,
+    "shortlisted": Shortlisted,
     "mixture": scorers.Mixture,
     "chains": Chains,
     "on columns": scorers.OnColumns,
@@ -55,6 +60,7 @@ KINDS: dict[str, type[Storable]] = {
     "adjustable": Adjustable,
     "thresholded": fitted.Thresholded,
     "minimax": dmbrc.Minimax,
+    "many labels": ManyLabels,
     "averaged": Averaged,
     "chain": chain.Chain,
     "ranking": clr.Ranking,

@@ -1,13 +1,14 @@
 """A trained model: the attributes that it expects, its preparation, and its classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from mlimb_cli.classifiers.fitted import FittedClassifier
+from mlimb_cli.classifiers.many_labels import ManyLabels
 from mlimb_cli.core import host, parallel
-from mlimb_cli.core.matrices import Array, Matrix, row_width, spans
+from mlimb_cli.core.matrices import Array, Matrix, csr, row_width, spans, stack
 from mlimb_cli.core.storable import IndexGrid, Storable, require, within
 from mlimb_cli.data.conventions import Conventions, Precedent
 from mlimb_cli.data.schema import Attribute
@@ -18,6 +19,8 @@ from mlimb_cli.features.encoding import level_counts
 from mlimb_cli.features.preparation import Preparation
 from mlimb_cli.features.texts import Texts
 from mlimb_cli.training.familiarity import TrainingRows
+
+_SPARSE_ROWS = 20_000  # At once.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,11 @@ class Model(Storable):
     @property
     def encoder(self) -> Encoder | None:
         return self.texts.encoder if self.texts else None
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether its decisions and scores are."""
+        return isinstance(self.classifier, ManyLabels)
 
     def with_encoder_at(self, name: str | None) -> "Model":
         """For `--embed`, which says where the encoder is that the model needs."""
@@ -71,7 +79,7 @@ class Model(Storable):
 
     def predict(
         self, x: Matrix, texts: Sequence[Array] = (), embedded: Array | None = None
-    ) -> tuple[Array, Array]:
+    ) -> tuple[Matrix, Matrix]:
         """Decisions and scores for features that are already in the model's order and coding."""
 
         def predict_span(span: slice) -> tuple[Array, Array]:
@@ -81,6 +89,8 @@ class Model(Storable):
                 z = self.texts.beside(z, [column[span] for column in texts], vectors)
             return self.classifier.predict(z)
 
+        if self.is_sparse:
+            return self._predict_sparse(predict_span, x.shape[0])
         decisions = np.empty((x.shape[0], len(self.labels)), bool)
         scores = np.empty(decisions.shape)
         width = row_width(x) + 8 * len(self.labels) + (self.encoder.width if self.encoder else 0)
@@ -91,4 +101,18 @@ class Model(Storable):
         for child, parent in () if self.ancestry is None else self.ancestry:
             orphaned = decisions[:, child] & ~decisions[:, parent]
             decisions[orphaned, parent], scores[orphaned, parent] = True, scores[orphaned, child]
+        return decisions, scores
+
+    def _predict_sparse(
+        self, predict_span: Callable[[slice], tuple[Matrix, Matrix]], rows: int
+    ) -> tuple[Matrix, Matrix]:
+        nothing = csr((0, len(self.labels)), dtype=bool)
+        with host.serial_blas:
+            found = [(nothing, nothing), *map(predict_span, spans(rows, 1, _SPARSE_ROWS))]
+        decisions, scores = map(stack, zip(*found, strict=True))
+        if self.ancestry is not None:
+            links = np.ones(len(self.ancestry), bool), tuple(self.ancestry.T)
+            parents = csr(links, (len(self.labels),) * 2)
+            while (orphaned := decisions @ parents > decisions).nnz:
+                decisions, scores = decisions + orphaned, scores.maximum(0.5 * orphaned)
         return decisions, scores

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlimb_cli.core import parallel
-from mlimb_cli.core.matrices import Array, Matrix, spans, stack
+from mlimb_cli.core.matrices import Array, Matrix, dense, spans, stack
 from mlimb_cli.data.alignment import Alignment
 from mlimb_cli.data.dataset import Dataset, MemorySource
 from mlimb_cli.data.labels import Labels
@@ -43,7 +43,7 @@ class Prediction:
             model.encoder.open()
 
     def _blocks(self) -> Iterator[_Block]:
-        for whole, all_x in self._alignment.blocks():
+        for whole, all_x in self._alignment.blocks(0 if self._model.is_sparse else None):
             self._keep(all_x)
             most = _TEXT_ROWS if self._model.texts else all_x.shape[0]
             for part in spans(all_x.shape[0], 1, most):
@@ -76,8 +76,19 @@ class Prediction:
                 self.tally = self.tally.plus(tally)
             yield span, decisions, scores
 
+    def dense_blocks(self, of_scores: bool) -> Iterator[tuple[slice, Array]]:
+        """The scores or the decisions, as arrays of a bounded size."""
+        for whole, *found in self:
+            values = found[of_scores]
+            for part in spans(values.shape[0], values.shape[1]):
+                yield slice(whole.start + part.start, whole.start + part.stop), dense(values[part])
+
     def whole(self, rows: int) -> tuple[Array, Array]:
         """The decisions and scores of all `rows` rows."""
+        if self._model.is_sparse:
+            found = [self._model.predict(np.empty((0, 0))), *(own[1:] for own in self)]
+            decisions, scores = map(stack, zip(*found, strict=True))
+            return decisions, scores
         decisions = np.empty((rows, len(self._model.labels)), bool)
         scores = np.empty(decisions.shape)
         for span, decided, scored in self:

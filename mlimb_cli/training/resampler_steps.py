@@ -8,6 +8,7 @@ import numpy as np
 
 from mlimb_cli.data.dataset import Dataset, Plan
 from mlimb_cli.recipes.steps import Step
+from mlimb_cli.training.scale import refuse_too_large
 
 
 class Outcome(NamedTuple):
@@ -32,6 +33,8 @@ def resample(data: Dataset, steps: Sequence[Step], seed: int) -> tuple[Dataset, 
     for position, step in enumerate(steps):
         plan = Plan(stopped="there are no rows")
         if len(data):
+            if not step.method.labels_only or step.name == "remedial":
+                refuse_too_large(data, step.name)
             rng = np.random.default_rng([seed, position])
             plan = step.load()(data, rng, **step.options)
         added, deleted = _sizes(plan)

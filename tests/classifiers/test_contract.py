@@ -117,9 +117,9 @@ def test_a_sub_problem_of_added_rows_alone(base):
 
 
 def test_an_enormous_model_is_announced():
-    step = recipe("clr").model
-    assert "69,751 models" in next(forecasts(generated(labels=373), step))
-    assert not list(forecasts(generated(), step))
+    pairs = recipe("clr")
+    assert "69,751 models" in next(forecasts(generated(labels=373), pairs))
+    assert not list(forecasts(generated(), pairs))
 
 
 @pytest.mark.parametrize(

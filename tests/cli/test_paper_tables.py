@@ -6,7 +6,7 @@ import subprocess
 
 import pandas as pd
 import pytest
-from support import generated, mlimb, result, write
+from support import MACHINES, TICKETS, generated, mlimb, result, write
 
 import mlimb_cli as m
 
@@ -62,3 +62,12 @@ def test_the_diagram_has_its_ruler(study):
     mlimb(*study, "--plot", "ranks.svg")
     with open("ranks.svg") as file:
         assert "CD = 1.91" in file.read()  # Demsar's 2.343, times the root of 3 * 4 / (6 * 3).
+
+
+def test_a_wide_csv_keeps_copies_as_one_case():
+    shutil.copy(MACHINES, "copy.arff")
+    shutil.copy(MACHINES.with_suffix(".xml"), "copy.xml")
+    words = "compare", MACHINES, "copy.arff", TICKETS, "--cv", 2, "--method=br", "--method=mlknn"
+    write("wide.csv", mlimb(*words, "--wide", "--format", "csv").out)
+    found = result("compare", "--scores", "wide.csv")
+    assert (found["cases"], found["metric"]) == (2, "macro_f1")

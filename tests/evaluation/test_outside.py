@@ -5,14 +5,18 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
 from support import (
     ENVIRONMENT,
     MACHINES,
     POSTS,
     cross_validated,
+    csv,
     generated,
     mlimb,
     resampled,
@@ -171,6 +175,25 @@ def test_copies_deletions_and_new_labels_are_recognised():
     same(found.Y[3], 1 - data.Y[5])
 
 
+def test_rounding_moves_no_row_and_a_nudged_row_stays_observed(rng):
+    data = generated()
+    rounded = applied(data, lambda X, Y: (X + 1e-7, Y))
+    same(rounded.X, data.X)
+    nudged = applied(data, lambda X, Y: (X + 1e-3 * Y[:, -1:], Y))
+    assert not nudged.provenance.oversampled
+    assert not nudged.deleted
+    same((nudged.X != data.X).any(axis=1), data.Y[:, -1] == 1)
+
+
+def test_a_row_that_keeps_only_its_bases_text_has_no_other_parent():
+    frame = pd.read_csv(POSTS)
+    data = m.load(csv("text.csv", frame[["text", "topics"]]), tags="topics")
+    found = applied(
+        data, lambda X, Y: (np.vstack([X, 0.8 * X[:1] + 0.2 * X[1:2]]), np.vstack([Y, Y[:1]]))
+    )
+    assert found.provenance.parents_by_row() == {len(data): [0]}
+
+
 def test_a_new_row_is_given_the_attributes_own_values():
     data = generated(mixed=True)
     a, b = np.flatnonzero(~np.isnan(data.X).any(axis=1))[:2]
@@ -262,6 +285,68 @@ def test_the_api_takes_objects_as_the_command_takes_specs():
     expected = result("compare", MACHINES, "--cv", 2, *(f"--method={spec}" for spec in specs))
     found = m.compare(MACHINES, objects, cv=2).table()[str(MACHINES)]
     assert list(found.values()) == [own["metrics"]["macro_f1"] for own in expected["results"]]
+
+
+def test_a_base_that_moves_its_threshold_is_obeyed():
+    data, moved = generated(rows=300), FixedThresholdClassifier(LogisticRegression(), threshold=0.1)
+    expected = m.BinaryRelevance(base=LogisticRegression(), threshold=0.1).fit(data).predict(data)
+    same(m.BinaryRelevance(base=moved).fit(data).predict(data), expected)
+
+
+def test_a_bootstrap_repeats_rows_for_a_base_that_takes_no_weights():
+    spec = "ecc:chains=2,base=sklearn.neighbors.KNeighborsClassifier"
+    assert cross_validated(generated(noise=0.3), spec, cv=2)["macro_auc"] > 0.65
+
+
+class Loose(BaseEstimator):
+    def __init__(self, **settings):
+        self.settings = settings
+
+    fit = predict = None
+
+
+class Drawing:
+    def __init__(self, random_state=None):
+        self.rng = np.random.RandomState(random_state)
+
+    def fit_resample(self, X, Y):
+        return X[:KEPT], Y[:KEPT]
+
+
+KEPT = 10
+
+
+def test_a_fresh_copy_keeps_its_arguments_and_is_seeded():
+    assert Outside.of(Loose(C=3), "base").fresh(0).settings == {"C": 3}
+
+    def draw(text, seed):
+        return Outside.named(f"{__name__}.{text}", "resampler").fresh(seed).rng.random()
+
+    assert draw("Drawing", 1) == draw("Drawing", 1) != draw("Drawing", 2)
+    assert draw("Drawing(random_state=5)", 1) == np.random.RandomState(5).random()
+
+
+def test_a_key_follows_the_globals_that_the_code_reads(monkeypatch):
+    before = Outside.of(Drawing(0), "resampler").identity
+    assert Outside.of(Drawing(0), "resampler").identity == before
+    monkeypatch.setitem(globals(), "KEPT", 20)
+    assert Outside.of(Drawing(0), "resampler").identity != before
+
+
+def test_a_key_follows_files_that_are_imported_by_name(mine, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    write("late.py", "import importlib\nclass R:\n    fit_resample = None\n")
+    before = Outside.named("late.R", "resampler").identity
+    write("helper.py", "ROWS = 90\n")
+    assert Outside.named("late.R", "resampler").identity != before
+
+
+def test_the_api_takes_a_fixed_split_of_arrays():
+    data = generated()
+    halves = (data.X[:80], data.Y[:80]), (data.X[80:], data.Y[80:])
+    assert m.compare(halves, "br").results[0].fixed_split
+    with pytest.raises(m.MlimbError, match="as a tuple"):
+        m.compare([data.X, data.Y], "br")
 
 
 def test_an_objects_key_follows_its_settings():

@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from support import MACHINES, POSTS, cross_validated, generated, metrics, mlimb, result, write
+from support import MACHINES, POSTS, cross_validated, csv, generated, metrics, mlimb, result, write
 
 import mlimb_cli as m
 from mlimb_cli.evaluation import engine
@@ -144,3 +144,14 @@ def test_evaluate_reads_everything_that_predict_writes(model, format, words):
     assert found["macro_auc"] == (
         pytest.approx(expected["macro_auc"], abs=1e-3) if "--scores" in words else None
     )
+
+
+def test_saved_predictions_are_matched_by_their_row_numbers():
+    data = generated()
+    frame = pd.DataFrame(data.X).add_prefix("f").rename(columns={"f0": "row"})
+    path = csv("t.csv", frame.join(pd.DataFrame(data.Y).add_prefix("y")))
+    words = "evaluate", path, "--labels", -6
+    found = result(*words, "--cv", 2, "--model", "br", "--save-predictions", "p.csv")
+    csv("sorted.csv", pd.read_csv("p.csv").sort_values("fold"))
+    again = result(*words, "--predictions", "sorted.csv")
+    assert again["metrics"]["macro_f1"] == pytest.approx(found["pooled"]["macro_f1"])

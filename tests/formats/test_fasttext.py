@@ -14,6 +14,13 @@ def test_labels_may_stand_anywhere_in_a_line():
     assert data.texts["text"].tolist() == ["one two", "three", "four"]
 
 
+def test_labels_after_a_quote_or_a_comma():
+    assert read('"__label__a,__label__b one"\n__label__b two\n', "t.txt").Y.tolist() == [
+        [1, 1],
+        [0, 1],
+    ]
+
+
 def test_a_pipe_is_recognised():
     assert result("measure", "-", stdin=b"__label__a x\n__label__b y\n")["rows"] == 2
 
@@ -26,7 +33,7 @@ def test_arff_that_mentions_a_label_is_still_arff():
 def test_text_never_becomes_a_label():
     data = m.as_dataset(["say __label__b\nnow"], [[1, 0]], label_names=["a a", "b"])
     assert len(m.save(data, "t.ft")) == 2
-    assert Path("t.ft").read_text() == "__label__a_a say _label__b now\n"
+    assert Path("t.ft").read_text() == "__label__a_a say _label_b now\n"
 
 
 @pytest.fixture

@@ -90,4 +90,5 @@ def test_every_storable_class_has_a_kind():
         return [d for child in cls.__subclasses__() for d in (child, *descendants(child))]
 
     ours = [cls for cls in descendants(Storable) if cls.__module__.startswith("mlimb_cli")]
+    ours = [cls for cls in ours if not cls.__module__.endswith(".outside")]  # They hold code.
     assert {cls for cls in ours if hasattr(cls, "__dataclass_fields__")} == set(KINDS.values())

@@ -11,6 +11,7 @@ import mlimb_cli as m
 from mlimb_cli.core.neighbours import nearest
 from mlimb_cli.evaluation.results_folder import content_key
 from mlimb_cli.learners import words
+from mlimb_cli.learners.span_solver import minimise
 from mlimb_cli.recipes.methods import LEARNERS, MODELS, RESAMPLERS
 from mlimb_cli.resampling.synthesis import neighbour_space
 
@@ -121,17 +122,16 @@ def test_a_studys_key_covers_the_text():
     assert len(keys) == 2
 
 
-def test_the_solver_reaches_scikit_learns_minimum(rng, monkeypatch):
+def test_the_solver_reaches_scikit_learns_minimum(rng):
     from sklearn.linear_model import Ridge
     from sklearn.svm import LinearSVC
 
-    monkeypatch.setattr(words, "_STEPS", 60)
     z = (rng.normal(size=(80, 120)) / 8).astype(np.float32)
     t = np.sign(z[:, :1] + 0.1 * rng.normal(size=(80, 1))).astype(np.float32)
     weights = rng.uniform(0.5, 2, t.shape).astype(np.float32)
     machine = LinearSVC(C=0.5 / 3, intercept_scaling=100, tol=1e-8, dual=False)
     for hinge, theirs in ((False, Ridge(3)), (True, machine)):
-        a, _ = words._minimise(lambda a: z @ (z.T @ a), t, weights, hinge)
+        a, _ = minimise(lambda a: z @ (z.T @ a), t, weights, 3, 60, hinge)
         slopes = theirs.fit(z, t[:, 0], weights[:, 0]).coef_
         np.testing.assert_allclose((z.T @ a).ravel(), slopes.ravel(), atol=2e-3)
 

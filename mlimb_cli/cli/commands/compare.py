@@ -2,7 +2,6 @@ import os
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
@@ -56,8 +55,8 @@ def _ranked_table(
         )
     ranking = rank_analysis(scores, methods, METRICS[found][1] if found else lower_is_better)
     out.show(
-        partial(ranking_page, ranking),
-        [{"results": [], "winner": winner_of(ranking.leads), **ranking._asdict()}],
+        lambda: [*([f"By {found}."] if found else []), *ranking_page(ranking)],
+        [{"metric": found, "results": [], "winner": winner_of(ranking.leads), **ranking._asdict()}],
         [{"method": method, "rank": rank} for method, rank in ranking.ranks.items()],
         [("Critical-difference diagram", "critical_difference", (ranking,))],
     )
@@ -148,7 +147,7 @@ def _study(
     cases = []
     for case in _cases(files, splitting, reading):
         cases.append(case)
-        warnings = (line for own in methods.values() for line in forecasts(case.data, own.model))
+        warnings = (line for own in methods.values() for line in forecasts(case.data, own))
         notes([*case.notes, *dict.fromkeys(warnings)], case.data.name)
 
     # A coin flip has a perfect psi, so psi never stands without mean_risk.
@@ -281,6 +280,8 @@ def compare(
     flags.refuse_given({"lower_is_better": lower_is_better or None}, "applies only with --scores")
     if len(set(map(os.path.realpath, files))) < len(files):
         raise UsageError("a file is named twice, which would count it as two independent cases")
+    if wide and show and out.format == "csv":
+        raise UsageError("a wide CSV holds one metric", "Choose it with --metric, or drop --wide.")
     chosen = SUITES[suite] if suite else QUICK._replace(methods={}) if specs else QUICK
     if chosen.blocked and specs:
         raise UsageError(

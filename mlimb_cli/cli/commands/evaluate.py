@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -24,7 +25,7 @@ class _Found(NamedTuple):
     data: "Dataset"
     cells: "Cells"  # With --cv, of the first repeat.
     seen_rows: int | None = None
-    out_of_fold: "OutOfFold | None" = None
+    out_of_fold: "Sequence[OutOfFold]" = ()
 
 
 def _trained(file: str, path: str, reading: Reading, allow_seen: bool, empty_labels: str) -> _Found:
@@ -70,10 +71,14 @@ def _cross_validated(
     instead = f"mlimb evaluate ORIGINAL --cv {splitting.cv} --resample {{method}}"
     divider = Divider(data.in_memory(), splitting, instead)
     notes([*unused_strings(divider.data), *divider.notes], data.name)
-    notes(forecasts(data, recipe.model))
+    notes(forecasts(data, recipe))
     result, held = cross_validate(divider, recipe, empty_labels)
     cells = Cells(
-        data.label_names, data.Y, held.decisions[0], held.scores[0], np.arange(data.labels.width)
+        data.label_names,
+        data.labels,
+        held[0].decisions,
+        held[0].scores,
+        np.arange(data.labels.width),
     )
     data = replace(data, schema=divider.data.schema)
     return _Found(f"{recipe} on {data.name}, {divider}", result, data, cells, out_of_fold=held)
@@ -82,20 +87,24 @@ def _cross_validated(
 def _save(found: _Found, path: str, id_names: tuple[str, ...]) -> None:
     import numpy as np
 
+    from mlimb_cli.core.matrices import dense, stack
     from mlimb_cli.formats.predictions import row_identifiers
     from mlimb_cli.formats.saved_predictions import save_predictions
+    from mlimb_cli.training.scale import refuse_too_large
 
+    refuse_too_large(found.data, "--save-predictions")
     names, _, decisions, scores, predicted = found.cells
-    ids, numbers = row_identifiers(found.data, id_names), {"row": np.arange(1, len(decisions) + 1)}
+    ids, numbers = row_identifiers(found.data, id_names), {"row": np.arange(1, len(found.data) + 1)}
     if held := found.out_of_fold:
-        repeats, rows = held.fold.shape
-        numbers = {"row": np.tile(numbers["row"], repeats), "fold": held.fold.ravel() + 1}
+        repeats, rows = len(held), len(found.data)
+        folds, decisions, scores = map(stack, zip(*held, strict=True))
+        numbers = {"row": np.tile(numbers["row"], repeats), "fold": folds + 1}
         if repeats > 1:
             numbers["repeat"] = np.repeat(np.arange(1, repeats + 1), rows)
-        decisions, scores = np.concatenate(held.decisions), np.concatenate(held.scores)
     assert scores is not None
     labels = [names[j] for j in predicted]
-    save_predictions(path, ids, numbers, labels, decisions[:, predicted], scores[:, predicted])
+    decided, scored = dense(decisions[:, predicted]), dense(scores[:, predicted])
+    save_predictions(path, ids, numbers, labels, decided, scored, found.data.schema.feature_names)
 
 
 def _mistakes(found: _Found, count: int, id_names: tuple[str, ...]) -> list[Any]:

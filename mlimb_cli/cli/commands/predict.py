@@ -91,7 +91,7 @@ def predict(
     schema = predictions.prediction_schema(model.labels, scores, ids)
     own_column = model.conventions.tags[0] if len(model.conventions.tags) == 1 else "tags"
     tags = own_column if layout == "tags" else None
-    blocks = ((span, scored if scores else decided) for span, decided, scored in prediction)
+    blocks = prediction.dense_blocks(of_scores=scores)
     with Outputs(whole=True) as outputs:
         if format == "arff" and schema.mulan:
             write_xml(schema, output, outputs)

@@ -59,7 +59,7 @@ def train(
         from mlimb_cli.evaluation.engine import tuned
 
         recipe = tuned(data, recipe, seed)
-    notes(fitting.forecasts(data, recipe.model))
+    notes(fitting.forecasts(data, recipe))
     trained = fitting.train(data, recipe, seed)
     notes(trained.notes, data.name)
     notes(floor_notes(trained.model))

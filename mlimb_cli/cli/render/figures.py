@@ -233,7 +233,6 @@ def critical_difference(ranking: "RankAnalysis") -> Figure:
     axes.xaxis.tick_top()
     axes.spines[["left", "bottom"]].set_visible(False)
     axes.spines["top"].set_visible(True)
-    figure.suptitle(
-        f"Average rank over {ranking.cases} cases. A bar joins methods that do not differ.", size=10
-    )
+    title = f"Average rank over {ranking.cases} cases. A bar joins methods that do not differ."
+    axes.set_title(title, size=10, y=height + 1.2 / (top + half))
     return figure

@@ -12,7 +12,7 @@ from mlimb_cli.evaluation.comparison import Comparison, Lead, ranked
 from mlimb_cli.evaluation.metric_keys import METRICS
 from mlimb_cli.evaluation.significance import ALPHA, Pair, RankAnalysis
 from mlimb_cli.evaluation.study import Result
-from mlimb_cli.formats import AVERAGE_RANK
+from mlimb_cli.formats import AVERAGE_RANK, CASE
 from mlimb_cli.formats.streams import split_name
 
 
@@ -81,6 +81,9 @@ def paper_rows(comparison: Comparison) -> list[dict[str, object]]:
     methods = list(next(iter(table.values())))
     if ranks := _ranks_row(comparison, metric, methods):
         rows.append({metric: AVERAGE_RANK, **dict(zip(methods, ranks, strict=True))})
+    cases = {names[result.dataset]: names[result.case] for result in comparison.results}
+    if len(set(cases.values())) < len(cases):
+        rows = [row | {CASE: cases.get(str(row[metric]), "")} for row in rows]
     return rows
 
 

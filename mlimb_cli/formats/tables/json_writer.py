@@ -39,8 +39,7 @@ def _tags_key(data: Dataset) -> str | None:
     key = next(iter(data.conventions.tags), None)
     if key is None or key in data.schema.feature_names:
         return None
-    unknown = data.Y == UNKNOWN
-    return key if (unknown.any(axis=1) == unknown.all(axis=1)).all() else None
+    return key if np.isin(data.labels.known_in_rows, (0, data.labels.width)).all() else None
 
 
 def marks(data: Dataset, writing: Writing) -> list[str]:
