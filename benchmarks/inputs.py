@@ -145,22 +145,14 @@ def respelt(change):
     return make
 
 
-def with_comment(rows):
-    middle = rows.index(b"\n", len(rows) // 2) + 1
-    return rows[:middle] + b"% the second site's rows follow\n" + rows[middle:]
-
-
 GENERATED = {
     "plain": dense,
     "table-25000": lambda target: table(target, 25_000),
     "table-200000": lambda target: table(target, 200_000),
     "plain-tenth": lambda target: dense(target, rows=6_000),
-    "labels-first": lambda target: dense(target, place="first"),
     "labels-scattered": lambda target: dense(target, place="scattered"),
     "quoted-nominals": lambda target: dense(target, nominal=30),
-    "crlf": respelt(lambda rows: rows.replace(b"\n", b"\r\n")),
     "spaced": respelt(lambda rows: rows.replace(b",", b", ")),
-    "comment": respelt(with_comment),
     "weighted": respelt(lambda rows: rows.replace(b"\n", b",{2}\n")),
     "1000-labels": lambda target: dense(target, rows=20_000, features=20, labels=1000),
     "million-rows": lambda target: dense(target, rows=1_000_000, features=8, labels=10),

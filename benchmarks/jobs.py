@@ -44,20 +44,38 @@ def files():
     yield Job("files", "split", BIG, SPLIT, REWRITE)
     yield Job("files", "convert", BIG, "mlimb convert {} -o out/o.arff --to meka", REWRITE)
     yield Job("files", "check --no-liac", BIG, "mlimb check {} --no-liac", LOAD)
-    for name in ("yeast-x50.csv", "yeast-x50.parquet"):
-        yield Job("files", "measure", name, MEASURE, "pandas: $PEERS table {} 14")
-    written = "pandas: $PEERS table {} 14 out/o.csv"
-    yield Job("files", "resample", "yeast-x50.csv", "mlimb resample {} -o out/o.csv", written)
-    yield Job(
-        "files", "convert to CSV", "yeast-x50.parquet", "mlimb convert {} -o out/o.csv", written
-    )
+
+
+def tables():
+    polars = "polars: $PEERS table {} 14"
+    for suffix, ratios, most in (("csv", (1.3, 2, 1.5), 250), ("parquet", (0.9,) * 3, 400)):
+        file, copied = f"yeast-x50.{suffix}", f"{polars} out/o.{suffix}"
+        resample = f"mlimb resample {{}} -o out/o.{suffix}"
+        yield Job("tables", "measure", file, MEASURE, polars, ratios[0], most)
+        yield Job("tables", "resample", file, resample, copied, ratios[1], most)
+        yield Job("tables", "split", file, SPLIT, copied, ratios[2], most)
+    convert, copied = "mlimb convert {} -o out/o.parquet", f"{polars} out/o.parquet"
+    yield Job("tables", "convert to Parquet", "yeast-x50.csv", convert, copied, 0.9, 400)
+    for title, command in {
+        "measure": MEASURE,
+        "resample": "mlimb resample {} -o out/o.csv",
+        "split": SPLIT,
+        "convert to Parquet": convert,
+        "predict with br": "mlimb predict {} --trained yeast-br.mlimb -o out/o.csv",
+    }.items():
+        yield Job("tables", title, "yeast-x850.csv", command, megabytes=512)
+
+
+def labels():
+    file, train = "long-tail.libsvm", "mlimb train {} -o out/o.mlimb"
+    yield Job("labels", "split", file, SPLIT)
+    yield Job("labels", "train DMBRC", file, train, "napkinXC: $PEERS label_tree {}", 0.1, 2000)
 
 
 def shapes():
-    names = "plain labels-first labels-scattered quoted-nominals crlf spaced comment weighted"
+    names = "plain labels-scattered quoted-nominals spaced weighted"
     for name in (*names.split(), "1000-labels", "50000-features", "million-rows"):
         yield Job("shapes", "measure", f"{name}.arff", MEASURE, LOAD)
-        yield Job("shapes", "resample", f"{name}.arff", RESAMPLE, REWRITE)
         yield Job("shapes", "load features, API", f"{name}.arff", FEATURES, LOAD)
     piped = "{} | mlimb measure - --labels -20"
     yield Job("shapes", "measure", "plain.arff.gz", MEASURE, "Weka: gzip -dc {} | $WEKA /dev/stdin")
@@ -161,4 +179,4 @@ def size():
                 )
 
 
-JOBS = [*files(), *shapes(), *resamplers(), *models(), *text(), *size()]
+JOBS = [*files(), *tables(), *labels(), *shapes(), *resamplers(), *models(), *text(), *size()]

@@ -218,16 +218,27 @@ def apply_pipeline(path, model):
 
 
 def table(path, labels, output=None):
-    import pandas as pd
+    """Counts the labels and labelsets, or else copies the rows."""
+    import polars as pl
 
-    frame = (
-        pd.read_parquet(path) if path.endswith("parquet") else pd.read_csv(path, engine="pyarrow")
-    )
-    print(frame.iloc[:, -int(labels) :].value_counts())
+    rows = pl.scan_parquet(path) if path.endswith("parquet") else pl.scan_csv(path)
     if output:
-        frame.to_parquet(output) if output.endswith("parquet") else frame.to_csv(
-            output, index=False
-        )
+        return rows.sink_parquet(output) if output.endswith("parquet") else rows.sink_csv(output)
+    cells = rows.select(rows.collect_schema().names()[-int(labels) :]).collect()
+    print(cells.sum(), cells.group_by(cells.columns).len())
+
+
+def label_tree(path, test=None):
+    """napkinXC's probabilistic label tree. With a `test` file, prints its precision at 1."""
+    from napkinxc.datasets import load_libsvm_file
+    from napkinxc.metrics import precision_at_k
+    from napkinxc.models import PLT
+
+    model = PLT("out/tree")
+    model.fit(*load_libsvm_file(path))
+    if test:
+        x, tags = load_libsvm_file(test)
+        print(precision_at_k(tags, model.predict(x, top_k=1), k=1))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The errors that users see. `cli/group.py` turns them into a message and an exit status."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Self
 
 
@@ -98,3 +99,12 @@ def listed(names: Iterable[str], most: int = 6) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def reading_of(file: str) -> Iterator[None]:
+    """Bad input inside the block is said to be in that file."""
+    try:
+        yield
+    except InputError as error:
+        raise error.at(file) from None

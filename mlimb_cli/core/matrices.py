@@ -3,7 +3,7 @@
 SciPy is imported on use, so that dense work never pays for it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -183,3 +183,12 @@ def transposed(x: Matrix) -> Matrix:
     if is_sparse(x) and x.shape[0] * x.shape[1] > 16 * BLOCK_CELLS:
         return x.T.tocsr()
     return np.ascontiguousarray(dense(x).T)
+
+
+def filled_by(blocks: Iterable[Array], shape: tuple[int, int]) -> Array:
+    """Dense blocks of rows as one array, without ever holding them twice."""
+    x, done = np.empty(shape), 0
+    for block in blocks:
+        x[done : done + len(block)] = block
+        done += len(block)
+    return x

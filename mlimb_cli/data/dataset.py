@@ -32,7 +32,7 @@ from mlimb_cli.data.schema import Schema
 from mlimb_cli.data.texts import Embedding, with_text_keys
 from mlimb_cli.errors import InputError, shown
 
-_HEAD_ROWS = 200
+HEAD_ROWS = 200
 
 
 class Source(ABC):
@@ -57,7 +57,7 @@ class Source(ABC):
 
     def head(self, columns: Sequence[int]) -> Matrix:
         """Some features of the first rows, at little cost."""
-        return self.matrix[:_HEAD_ROWS][:, columns]
+        return self.matrix[:HEAD_ROWS][:, columns]
 
     def column(self, column: int) -> Array:
         return dense(self.matrix[:, [column]]).ravel()

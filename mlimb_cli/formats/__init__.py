@@ -15,7 +15,7 @@ FORMATS = {
     "csv": Format("tables.csv_reader", "tables.csv_writer", (".csv",), marks=False),
     "tsv": Format("tables.csv_reader", "tables.csv_writer", (".tsv", ".tab"), marks=False),
     "parquet": Format("tables.parquet_reader", "tables.parquet_writer", (".parquet", ".pq")),
-    "libsvm": Format("libsvm", "libsvm", (".libsvm", ".svm", ".svmlight")),
+    "libsvm": Format("libsvm_reader", "libsvm_writer", (".libsvm", ".svm", ".svmlight")),
     "jsonl": Format(
         "tables.json_reader", "tables.json_writer", (".jsonl", ".ndjson", ".json"), marks=False
     ),

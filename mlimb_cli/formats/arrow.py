@@ -87,3 +87,14 @@ def whole_file(file: BinaryIO) -> Any:
     buffer = pa.allocate_buffer(file.seek(0, io.SEEK_END))
     file.seek(0)
     return buffer[: cast(io.BufferedIOBase, file).readinto(memoryview(buffer))]
+
+
+def owned(data: bytes) -> Any:
+    """A copy that pyarrow owns, for the same reason."""
+    return whole_file(io.BytesIO(data))
+
+
+def end_to_end(texts: Column) -> Any:
+    """The bytes of all the strings, without a copy."""
+    edges = np.frombuffer(texts.buffers()[1], np.int64)[texts.offset :]
+    return texts.buffers()[2][int(edges[0]) : int(edges[len(texts)])]

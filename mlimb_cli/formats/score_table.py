@@ -13,6 +13,7 @@ from mlimb_cli.formats.spreadsheet import unguarded
 from mlimb_cli.formats.streams import display_name, open_input
 from mlimb_cli.formats.tables.columns import Feature, RowError
 from mlimb_cli.formats.tables.csv_cells import CsvFile
+from mlimb_cli.formats.tables.text_numbers import NumberStyle
 from mlimb_cli.formats.tables.typer import Typer
 
 _SHAPE = "Give a row for each case: its name, then one number for each method."
@@ -30,7 +31,8 @@ def _texts(file: CsvFile, name: str) -> list[str]:
 def _numbers(file: CsvFile, reading: Reading, names: list[str], cases: str = "") -> list[Feature]:
     """The column `cases` may hold anything."""
     conventions = Conventions(missing=reading.missing)
-    typer = Typer(file.select(names), file.delimiter, conventions, reading.decimal, ignored=[cases])
+    style = NumberStyle(reading.decimal) if reading.decimal else None
+    typer = Typer(file.select(names), file.delimiter, conventions, style, ignored=[cases])
     features = typer.features()
     for attribute, *_ in features:
         if attribute.name != cases and attribute.kind not in ("numeric", "integer"):

@@ -1,8 +1,6 @@
 """An ARFF file as a data set. One pass finds the rows and labels; features are read on request."""
 
 import os
-import threading
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import BinaryIO, TypeVar
@@ -10,7 +8,7 @@ from typing import BinaryIO, TypeVar
 import numpy as np
 
 from mlimb_cli.core import limits, parallel, progress
-from mlimb_cli.core.matrices import Array, Matrix, csr, entries, from_entries, stack
+from mlimb_cli.core.matrices import Array, Matrix, csr, entries, filled_by, from_entries, stack
 from mlimb_cli.data.dataset import Dataset, Source
 from mlimb_cli.data.labels import UNKNOWN, Labels
 from mlimb_cli.data.schema import Schema
@@ -22,13 +20,13 @@ from mlimb_cli.formats.arff.rows import RowReader, Rows
 from mlimb_cli.formats.metadata.declarations import declare
 from mlimb_cli.formats.metadata.marks import Marks
 from mlimb_cli.formats.reading import Reading
+from mlimb_cli.formats.shared_file import SharedFile
 from mlimb_cli.formats.streams import display_name, lines_in, open_input
 
 T = TypeVar("T")
 
 BLOCK_BYTES = 1 << 20  # A block and its masks should stay in the processor's cache.
 _HEAD_BYTES = 1 << 15
-_COPY_BYTES = 1 << 21
 _THREADS = 4  # More would fight over the GIL and multiply the memory.
 
 
@@ -36,30 +34,15 @@ class ArffSource(Source):
     """The rows of an open ARFF file."""
 
     def __init__(self, file: BinaryIO, name: str, schema: Schema, data_start: int) -> None:
-        self.file, self.name, self.schema = file, name, schema
+        self.file, self.name, self.schema = SharedFile(file, name), name, schema
         self._data_start = data_start
-        self._status = self._fingerprint()
         self._texts: dict[int, Array] = {}
-        self._position = threading.Lock()  # Several threads may read one data set.
-        weakref.finalize(self, file.close)
-
-    def _fingerprint(self) -> tuple[int, int]:
-        status = os.fstat(self.file.fileno())
-        return status.st_size, status.st_mtime_ns
-
-    def _read(self, offset: int, size: int) -> bytes:
-        with self._position:
-            self.file.seek(offset)
-            data = self.file.read(size)
-        if self._fingerprint() != self._status:
-            raise InputError("changed while it was being read", "Run the command again.", self.name)
-        return data
 
     def _text_blocks(self) -> Iterator[tuple[int, bytes]]:
         """Whole lines in the form that the lexer wants, each block with its offset in the file."""
-        offset, size, end = self._data_start, BLOCK_BYTES, self._status[0]
+        offset, size, end = self._data_start, BLOCK_BYTES, self.file.size
         while offset < end:
-            data = self._read(offset, size)
+            data = self.file.read(offset, size)
             last = data.rfind(b"\n")
             cut = max(last, data.rfind(b"\r", last + 1)) + 1
             if offset + len(data) >= end:
@@ -68,7 +51,7 @@ class ArffSource(Source):
                 yield offset - 1, b"".join([b"\n", memoryview(data)[:cut], b"\n", PADDING])
                 offset, size = offset + cut, BLOCK_BYTES
             elif size > limits.LINE_BYTES:
-                raise limits.line_too_long().at(self.name, self._lines_at([offset])[0])
+                raise limits.line_too_long().at(self.name, self.file.lines_at([offset])[0])
             else:
                 size = min(4 * size, limits.LINE_BYTES + 1)
 
@@ -80,7 +63,7 @@ class ArffSource(Source):
             rows = reader.read(data)
             return shape(offset, rows), len(data), [(offset + at, e) for at, e in rows.faults]
 
-        size = self._status[0] - self._data_start
+        size = self.file.size - self._data_start
         threads = _THREADS if size > 4 * BLOCK_BYTES else 1
         found: list[tuple[int, InputError]] = []
         with progress.stage(f"Reading {os.path.basename(self.name)}", size) as advance:
@@ -92,23 +75,12 @@ class ArffSource(Source):
                 yield result
         if found:
             offsets, errors = zip(*found[: reader.most_faults], strict=True)
-            for error, line in zip(errors, self._lines_at(offsets), strict=True):
+            for error, line in zip(errors, self.file.lines_at(offsets), strict=True):
                 error.at(self.name, line)
             raise with_others(errors)
 
-    def _lines_at(self, offsets: Sequence[int]) -> list[int]:
-        """Line numbers cost a pass of their own, so they are counted only for messages."""
-        numbers, line, position, last = {}, 1, 0, b""
-        for offset in sorted(set(offsets)):
-            while position < offset:
-                data = self._read(position, min(_COPY_BYTES, offset - position))
-                line += data.count(b"\n") + data.count(b"\r") - (last + data).count(b"\r\n")
-                position, last = position + len(data), data[-1:]
-            numbers[offset] = line
-        return [numbers[offset] for offset in offsets]
-
     def lines(self, rows: Array) -> list[int]:
-        return self._lines_at(self._starts[rows].tolist())
+        return self.file.lines_at(self._starts[rows].tolist())
 
     def scan_all(self, most_faults: int) -> tuple[Labels, Array | None]:
         """As `scan_labels`, but load the features too, and raise up to `most_faults` faults."""
@@ -126,7 +98,7 @@ class ArffSource(Source):
         schema = self.schema
         reader = RowReader(schema.attributes, schema.labels, np.int8, schema.labels)
         omitted = np.array([cells.omitted_label(schema.attributes[i]) for i in schema.labels], bool)
-        offset_type = np.uint32 if self._status[0] < 1 << 32 else np.int64
+        offset_type = np.uint32 if self.file.size < 1 << 32 else np.int64
 
         def shape(offset: int, rows: Rows) -> tuple[Array, Array, Labels, Array | None, int]:
             starts, sizes = (rows.starts + offset).astype(offset_type), rows.sizes.astype(np.int32)
@@ -171,11 +143,7 @@ class ArffSource(Source):
         width = len(self.schema.features)
         if self.sparse:
             return stack([csr((0, width)), *self.blocks()])
-        x, done = np.empty((len(self._starts), width)), 0
-        for block in self.blocks():
-            x[done : done + len(block)] = block
-            done += len(block)
-        return x
+        return filled_by(self.blocks(), (len(self._starts), width))
 
     def head(self, columns: Sequence[int]) -> Matrix:
         rows = np.arange(np.searchsorted(self._starts, self._data_start + _HEAD_BYTES) + 3)
@@ -207,24 +175,8 @@ class ArffSource(Source):
         return self._texts[column]
 
     def copy(self, rows: Array) -> Iterator[tuple[int, bytes]]:
-        """The rows' own text, each ending in LF, as (rows, bytes). Quickest if the rows ascend."""
-        if not len(rows):
-            return
         starts = self._starts[rows].astype(np.int64)
-        ends = starts + self._sizes[rows]
-        # One read serves ascending rows that start in the same window of the file.
-        new_read = (np.diff(starts // _COPY_BYTES) != 0) | (np.diff(starts) < 0)
-        # Rows one byte apart can be copied as a run. That byte is LF, or else CR.
-        cuts = np.flatnonzero(new_read | (starts[1:] != ends[:-1] + 1)) + 1
-        firsts, lasts = np.append(0, cuts), np.append(cuts, len(rows)) - 1
-        reads = np.flatnonzero(new_read[cuts - 1]) + 1
-        for first, last in zip(np.split(firsts, reads), np.split(lasts, reads), strict=True):
-            begins, stops = starts[first], ends[last]
-            base = int(begins[0])
-            data = memoryview(self._read(base, int(stops.max()) - base))
-            bounds = zip((begins - base).tolist(), (stops - base).tolist(), strict=True)
-            text = b"\n".join([*(data[a:b] for a, b in bounds), b""])
-            yield int(last[-1] - first[0]) + 1, text.replace(b"\r", b"\n")
+        return self.file.copy(starts, starts + self._sizes[rows])
 
 
 def _packed(rows: Rows, omitted: Array) -> Labels:

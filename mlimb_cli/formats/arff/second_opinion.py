@@ -58,8 +58,8 @@ def liac_arff_differences(data: Dataset, source: ArffSource) -> Iterator[tuple[s
         data.all_features,
         *map(data.text, data.schema.strings),
     )  # Our own reading must not move the file later.
-    source.file.seek(0)
-    text = io.TextIOWrapper(source.file, "utf-8")
+    source.file.stream.seek(0)
+    text = io.TextIOWrapper(source.file.stream, "utf-8")
     number = 0
     # Its dense reading spells out every zero, but is the only one for dense rows.
     sparse = source.only_sparse and not data.schema.strings

@@ -30,6 +30,9 @@ class Feature(NamedTuple):
     values: Array  # Objects for a string attribute, else floats.
     guessed: bool = False  # It is nominal only because its texts recur.
 
+    def rows(self, span: slice) -> "Feature":
+        return self._replace(values=self.values[span])
+
 
 def is_text(kind: pa.DataType) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind)

@@ -18,6 +18,7 @@ from mlimb_cli.formats.spelling import Speller, whole_rows
 from mlimb_cli.formats.spreadsheet import csv_field
 from mlimb_cli.formats.tables import origins
 from mlimb_cli.formats.tables.csv_cells import CsvFile
+from mlimb_cli.formats.tables.large_csv import LargeCsv
 from mlimb_cli.formats.tables.patching import Patcher
 from mlimb_cli.formats.tables.source import TableSource
 from mlimb_cli.formats.writing import Writing
@@ -34,10 +35,10 @@ def losses(data: Dataset, writing: Writing) -> list[str]:
 def _own_table(data: Dataset, writing: Writing) -> tuple[TableSource, CsvFile] | None:
     """The source, if its layout is to be kept."""
     source = data.source
-    is_csv = isinstance(source, TableSource) and writing.keeps_layout(data)
-    if is_csv and isinstance(source, TableSource) and isinstance(source.table, CsvFile):
-        return source, source.table
-    return None
+    if not (isinstance(source, TableSource) and writing.keeps_layout(data)):
+        return None
+    file = source.table.head if isinstance(source.table, LargeCsv) else source.table
+    return (source, file) if isinstance(file, CsvFile) else None
 
 
 def _delimiter(data: Dataset, writing: Writing) -> str:
@@ -58,9 +59,12 @@ def marks(data: Dataset, writing: Writing) -> list[str]:
 
 def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
     delimiter = _delimiter(data, writing)
-    if own := _own_table(data, writing):
-        return _copied(Patcher(data, own[0], writing.origins), len(data), own[1], delimiter)
-    return _spelt(data, delimiter, writing.origins)
+    if not (own := _own_table(data, writing)):
+        return _spelt(data, delimiter, writing.origins)
+    source, file = own
+    if isinstance(source.table, LargeCsv) and delimiter == file.delimiter and source.holds(data):
+        return _copied_bytes(data, source.table, writing.origins)
+    return _copied_cells(Patcher(data, source, writing.origins), len(data), file, delimiter)
 
 
 def in_iso_form(attribute: Attribute) -> Attribute:
@@ -82,9 +86,8 @@ def _spelt(data: Dataset, delimiter: str, with_origins: bool) -> Iterator[tuple[
     names = [field(attribute.name) for attribute in attributes]
     if names[0] == "column1" and names[0] in data.schema.ignored:
         names[0] = ""  # Row names go back without a name, so that they are known again.
-    cells = None
-    if with_origins and data.provenance.added_rows(len(data)).any():
-        cells = arrow.strings(origins.origin_cells(data.provenance, len(data)))
+    cells = origins.origin_cells(data) if with_origins else None
+    if cells is not None:
         names.append(origins.COLUMN)
     yield 0, (delimiter.join(names) + "\n").encode()
     speller = Speller(attributes, field, "")
@@ -102,25 +105,45 @@ def _spelt(data: Dataset, delimiter: str, with_origins: bool) -> Iterator[tuple[
     yield from parallel.imap(encode, data.blocks(densified=True))
 
 
-def _copied(
+def _lines(cells: arrow.Column, width: int, delimiter: str) -> bytes:
+    """Cells that are given row by row, quoted only where they must be."""
+    special = pc.match_substring_regex(cells, f'["\r\n\\x{{{ord(delimiter):x}}}]')
+    if pc.any(special).as_py():
+        quoted = arrow.glued('"', pc.replace_substring(cells, '"', '""'), '"')
+        cells = pc.if_else(special, quoted, cells)
+    return arrow.as_lines(arrow.joined(cells, np.full(len(cells) // width, width), delimiter))
+
+
+def _header(file: CsvFile, names: list[str], delimiter: str) -> bytes:
+    if file.headerless:
+        return b""
+    titles = {name: file.header.fields[place] for name, place in file.places.items()}
+    return _lines(arrow.strings([titles.get(name, name) for name in names]), len(names), delimiter)
+
+
+def _copied_cells(
     patcher: Patcher, rows: int, file: CsvFile, delimiter: str
 ) -> Iterator[tuple[int, bytes]]:
-    """The cells' own text, quoted only where it must be."""
     width = len(patcher.names)
-
-    def lines(cells: arrow.Column) -> bytes:
-        special = pc.match_substring_regex(cells, f'["\r\n\\x{{{ord(delimiter):x}}}]')
-        if pc.any(special).as_py():
-            quoted = arrow.glued('"', pc.replace_substring(cells, '"', '""'), '"')
-            cells = pc.if_else(special, quoted, cells)
-        return arrow.as_lines(arrow.joined(cells, np.full(len(cells) // width, width), delimiter))
 
     def encode(span: slice) -> tuple[int, bytes]:
         by_column = arrow.concatenated(list(patcher.columns(span).values()))
         order = np.arange(len(by_column)).reshape(width, -1).T.ravel()
-        return span.stop - span.start, lines(by_column.take(arrow.from_numpy(order)))
+        by_row = by_column.take(arrow.from_numpy(order))
+        return span.stop - span.start, _lines(by_row, width, delimiter)
 
-    if not file.headerless:
-        titles = {name: file.header.fields[place] for name, place in file.places.items()}
-        yield 0, lines(arrow.strings([titles.get(name, name) for name in patcher.names]))
+    yield 0, _header(file, patcher.names, delimiter)
     yield from parallel.imap(encode, spans(rows, width), ahead=1)
+
+
+def _copied_bytes(data: Dataset, file: LargeCsv, with_origins: bool) -> Iterator[tuple[int, bytes]]:
+    rows, marks = data.source_rows(), origins.origin_cells(data) if with_origins else None
+
+    def encode(span: slice) -> tuple[int, bytes]:
+        more = () if marks is None else (file.delimiter, marks[span])
+        lines = arrow.glued(file.texts(rows[span]), *more, "\n")
+        return len(lines), arrow.end_to_end(lines)
+
+    names = [*file.names, *([] if marks is None else [origins.COLUMN])]
+    yield 0, _header(file.head, names, file.delimiter)
+    yield from parallel.imap(encode, file.spans(rows), most=4)

@@ -10,7 +10,7 @@ from mlimb_cli.data.labels import Labels
 from mlimb_cli.data.repeats import distinct_in_order
 from mlimb_cli.errors import InputError, shown
 from mlimb_cli.formats import arrow
-from mlimb_cli.formats.tables.columns import Feature, RowError, distinct_texts
+from mlimb_cli.formats.tables.columns import Feature, RowError, distinct_texts, whole_column
 from mlimb_cli.formats.tables.raw import RawTable
 
 _FEWEST_REPEATS = 2
@@ -78,7 +78,8 @@ def refuse_long_format(table: RawTable, features: Sequence[str], labels: Labels)
     for span, rows, columns in labels.pairs():
         tag[span][rows] = columns + 1
     names = [n for j, n in enumerate(features) if j < _MOST_COLUMNS or named_like_an_identifier(n)]
-    distinct = {name: distinct_texts(table.column(name)) for name in names}
+    cells = table.select(names)
+    distinct = {name: distinct_texts(whole_column(cells[name])) for name in names}
     for name, (texts, codes) in distinct.items():
         pairs = len(np.unique(codes * (labels.width + 1) + tag))
         is_named = named_like_an_identifier(name)

@@ -1,14 +1,16 @@
 """JSON Lines, or one JSON array of records, as a table whose cells are typed as in CSV."""
 
 import json
+from array import array
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mlimb_cli.core import limits
 from mlimb_cli.core.matrices import Array
@@ -24,6 +26,7 @@ from mlimb_cli.formats.tables.table import earlier_conventions, table_dataset
 
 Path = tuple[str, ...]  # The keys that lead to a value in a record.
 
+_BLOCK_RECORDS = 2000
 _REMEDY = 'Write one record on each line, such as {"text": "...", "tags": ["a", "b"]}.'
 
 
@@ -69,12 +72,39 @@ def _as_vectors(values: list[Any]) -> arrow.Column | None:
     return pa.LargeListArray.from_arrays(arrow.from_numpy(offsets), cells)
 
 
-def _column(values: list[Any], holds_tags: bool) -> arrow.Column:
-    if not holds_tags and (vectors := _as_vectors(values)) is not None:
-        return vectors
-    # Beside lists, in which [] is no tags, null can only mean that they are unknown.
-    lists = holds_tags and any(isinstance(value, list | dict) for value in values)
-    return arrow.strings(["?" if lists and value is None else cell_text(value) for value in values])
+def _as_texts(values: list[Any]) -> arrow.Column:
+    cells = arrow.strings([cell_text(value) for value in values])
+    is_null = arrow.from_numpy(np.array([value is None for value in values], np.int8)).cast("bool")
+    return pc.if_else(is_null, pa.nulls(len(cells), cells.type), cells)
+
+
+class _Column:
+    """The values of one key. They become text a block at a time, unless they may be vectors."""
+
+    def __init__(self, holds_tags: bool) -> None:
+        self.waiting: dict[int, Any] = {}  # By row.
+        self.holds_tags, self.is_filled = holds_tags, False
+        self._has_lists, self._done = False, 0
+        self._blocks: list[arrow.Column] = []
+
+    def settle(self, rows: int, at_once: bool = False) -> None:
+        """After the first `rows` records."""
+        if self._has_lists and not (self.holds_tags or self._blocks or at_once):
+            return
+        kinds = set(map(type, self.waiting.values())) - {type(None)}
+        self.is_filled |= bool(kinds)
+        self._has_lists |= not kinds.isdisjoint((list, dict))
+        if at_once or self.holds_tags or self._blocks or not kinds <= {list}:
+            self._blocks.append(_as_texts(list(map(self.waiting.get, range(self._done, rows)))))
+            self.waiting, self._done = {}, rows
+
+    def whole(self, rows: int) -> pa.ChunkedArray:
+        if not self._blocks and (vectors := _as_vectors(list(map(self.waiting.get, range(rows))))):
+            return pa.chunked_array([vectors])
+        self.settle(rows, at_once=True)
+        # Beside lists, in which [] is no tags, null can only mean that they are unknown.
+        null = arrow.strings(["?" if self.holds_tags and self._has_lists else ""])[0]
+        return pa.chunked_array([pc.coalesce(block, null) for block in self._blocks])
 
 
 class JsonFile(MemoryTable):
@@ -84,9 +114,8 @@ class JsonFile(MemoryTable):
     delimiter = ","
 
     def __init__(self, file: BinaryIO, holds_tags: Callable[[str], bool]) -> None:
-        self.texts: list[str] = []
-        self._lines: list[int] = []
-        cells: dict[Path, dict[int, Any]] = {}
+        self._lines = array("q")
+        cells: dict[Path, _Column] = {}
         is_whole: dict[Path, bool] = {}
 
         def enter(record: dict[str, Any], row: int, above: Path) -> None:
@@ -98,30 +127,32 @@ class JsonFile(MemoryTable):
                 if isinstance(value, dict) and not is_whole[own]:
                     enter(value, row, own)
                 else:
-                    cells.setdefault(own, {})[row] = value
+                    if own not in cells:
+                        cells[own] = _Column(holds_tags(".".join(own)))
+                    cells[own].waiting[row] = value
 
-        for line, text, record in _records(file):
-            if not isinstance(record, dict):
-                raise InputError(f"holds {shown(text)}, which is no record", _REMEDY, line=line)
-            enter(record, len(self.texts), ())
-            self.texts.append(text)
-            self._lines += [] if line is None else [line]
+        records, texts, rows = _records(file), [], 0
+        while block := list(islice(records, _BLOCK_RECORDS)):
+            for line, text, record in block:
+                if not isinstance(record, dict):
+                    raise InputError(f"holds {shown(text)}, which is no record", _REMEDY, line=line)
+                enter(record, rows, ())
+                rows += 1
+                self._lines.extend([] if line is None else [line])
+            limits.check_label_cells(rows, len(cells))
+            texts.append(arrow.strings([text for _, text, _ in block]))
+            for column in cells.values():
+                column.settle(rows)
+        self.texts = pa.concat_arrays(texts) if texts else arrow.strings([])
         # A record that is null in some rows is no column of its own.
         parents = {own[:end] for own in cells for end in range(1, len(own))}
-        used = [
-            p for p in cells if p not in parents or any(v is not None for v in cells[p].values())
-        ]
+        used = [own for own in cells if own not in parents or cells[own].is_filled]
         self.paths = {".".join(own): own for own in used}
         if not used:
             raise InputError("is empty", "Check the command that should have written it.")
         if len(self.paths) < len(used):
             raise InputError("a key with a dot has the name of a nested key", "Rename one of them.")
-        limits.check_label_cells(len(self.texts), len(used))
-        rows = range(len(self.texts))
-        columns = [
-            _column(list(map(cells[own].get, rows)), holds_tags(name))
-            for name, own in self.paths.items()
-        ]
+        columns = [cells[own].whole(rows) for own in used]
         super().__init__(pa.Table.from_arrays(columns, list(self.paths)))
 
     def lines(self, rows: Array) -> list[int] | None:

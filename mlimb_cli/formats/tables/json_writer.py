@@ -13,6 +13,7 @@ from mlimb_cli.data.conventions import Conventions
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.labels import UNKNOWN
 from mlimb_cli.data.schema import Attribute
+from mlimb_cli.formats import arrow
 from mlimb_cli.formats.dates import format_date
 from mlimb_cli.formats.metadata.marks import table_marks
 from mlimb_cli.formats.tables import csv_writer, origins
@@ -87,8 +88,8 @@ def _spelt(data: Dataset, with_origins: bool) -> Iterator[tuple[int, bytes]]:
     schema, key, labels = data.schema, _tags_key(data), np.array(data.label_names, object)
     order = [*schema.feature_names, key] if key else [a.name for a in schema.attributes]
     whole = {schema.feature_names[j]: data.text(j).tolist() for j in schema.strings}
-    if with_origins and data.provenance.added_rows(len(data)).any():
-        whole[origins.COLUMN] = origins.origin_cells(data.provenance, len(data))
+    if with_origins and (marks := origins.origin_cells(data)) is not None:
+        whole[origins.COLUMN] = marks.to_pylist()
         order.append(origins.COLUMN)
     for span, x in data.blocks(densified=True):
         pairs, y = zip(schema.feature_attributes, dense(x).T, strict=True), data.labels.cells(span)
@@ -130,7 +131,7 @@ def _copied(
     marked = origins.COLUMN in patcher.names
     for span in spans(len(data), len(patcher.names), _BLOCK_CELLS):
         columns, table_rows, edited = patcher.patched(span)
-        lines = [file.texts[row] for row in table_rows.tolist()]
+        lines = file.texts.take(arrow.from_numpy(table_rows)).to_pylist()
         for at in np.flatnonzero(edited | marked | (source.origins is not None)).tolist():
             record = json.loads(lines[at], strict=False)
             record.pop(origins.COLUMN, None)

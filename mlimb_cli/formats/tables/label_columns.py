@@ -1,5 +1,8 @@
 """Labels in a table, one column each."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 
@@ -9,6 +12,7 @@ from mlimb_cli.errors import InputError, shown
 from mlimb_cli.formats import arrow
 from mlimb_cli.formats.tables.columns import RowError, distinct_texts, is_text, whole_column
 from mlimb_cli.formats.tables.missing import Missing
+from mlimb_cli.formats.tables.raw import RawTable
 from mlimb_cli.formats.truth import truth
 
 _BLANK = 2
@@ -62,21 +66,52 @@ def looks_like_tags(column: arrow.Column, missing: Missing) -> bool:
     return meanings.count(None) > meanings.count(0) + meanings.count(1)
 
 
+def _zeros_and_ones(column: arrow.Column) -> Array | None:
+    """The quick way, for a column that holds nothing else."""
+    if column.null_count or not len(column):
+        return None
+    if pa.types.is_int8(column.type):
+        cells = arrow.to_numpy(column, np.uint8)
+    elif pa.types.is_large_string(column.type):
+        edges = np.frombuffer(column.buffers()[1], np.int64)[column.offset :][: len(column) + 1]
+        if (edges[1:] - edges[:-1] != 1).any():
+            return None
+        cells = np.frombuffer(arrow.end_to_end(column), np.uint8) - ord("0")
+    else:
+        return None
+    return cells if cells.max() <= 1 else None
+
+
+def _block_of_labels(table: pa.Table, missing: Missing) -> tuple[Labels, Labels]:
+    """With blank cells as negative, and as unknown."""
+    y = np.zeros((table.num_columns, table.num_rows), np.int8)
+    is_plain = not (missing.named("0") or missing.named("1"))
+    for j, (name, chunks) in enumerate(zip(table.column_names, table.columns, strict=True)):
+        column = whole_column(chunks)
+        cells = _zeros_and_ones(column) if is_plain else None
+        y[j] = _cells(name, column, missing) if cells is None else cells
+    y = np.ascontiguousarray(y.T)
+    if not (blank := y == _BLANK).any():
+        return (Labels.from_cells(y),) * 2
+    as_negative, as_unknown = (np.where(blank, np.int8(cell), y) for cell in (0, UNKNOWN))
+    return Labels.from_cells(as_negative), Labels.from_cells(as_unknown)
+
+
 def read_label_columns(
-    table: pa.Table, missing: Missing, blank_label: str | None
+    table: RawTable, names: Sequence[str], missing: Missing, blank_label: str | None
 ) -> tuple[Labels, str | None]:
     """The labels, and what a blank cell was taken for; None if nothing had to be decided.
 
     Someone who writes no 0 at all leaves the negatives blank.
     """
-    y = np.zeros((table.num_columns, table.num_rows), np.int8)
-    for j, name in enumerate(table.column_names):
-        y[j] = _cells(name, whole_column(table[j]), missing)
-    blank = y == _BLANK
-    if blank.any():
-        has_ones = (y == 1).any()
-        if blank_label is None and (has_ones or (y == 0).any()):
-            only_ones = has_ones and not (y == 0).any() and not missing.named("")
-            blank_label = "negative" if only_ones else "unknown"
-        y[blank] = 0 if blank_label == "negative" else UNKNOWN
-    return Labels.from_cells(np.ascontiguousarray(y.T)), blank_label
+    blocks = list(table.each_block(names, partial(_block_of_labels, missing=missing)))
+    as_unknown = Labels.concatenate([second for _, second in blocks])
+    if all(first is second for first, second in blocks):
+        return as_unknown, blank_label
+    has_ones, has_zeros = as_unknown.counts.any(), as_unknown.negative_counts.any()
+    if blank_label is None and (has_ones or has_zeros):
+        only_ones = has_ones and not has_zeros and not missing.named("")
+        blank_label = "negative" if only_ones else "unknown"
+    if blank_label == "negative":
+        return Labels.concatenate([first for first, _ in blocks]), blank_label
+    return as_unknown, blank_label

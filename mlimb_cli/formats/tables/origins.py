@@ -9,9 +9,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.provenance import Provenance
 from mlimb_cli.errors import shown
+from mlimb_cli.formats import arrow
 from mlimb_cli.formats.tables.columns import RowError
 from mlimb_cli.formats.tables.raw import RawTable
 
@@ -27,15 +30,24 @@ def origin_column(table: RawTable) -> str | None:
     return None
 
 
-def origin_cells(provenance: Provenance, rows: int) -> list[str]:
-    cells = [f"row {number}" for number in range(1, rows + 1)]
-    original, parents = dict(provenance.copies.T.tolist()), provenance.parents_by_row()
-    for row in np.flatnonzero(provenance.added_rows(rows)).tolist():
-        if row in original:
-            cells[row] += f" copies {original[row] + 1}"
-        else:
-            cells[row] += " from" + "".join(f" {parent + 1}" for parent in parents.get(row, ()))
-    return cells
+def origin_cells(data: Dataset) -> arrow.Column | None:
+    """None if no row was added."""
+    added = np.flatnonzero(data.provenance.added_rows(len(data)))
+    if not len(added):
+        return None
+    original, parents = dict(data.provenance.copies.T.tolist()), data.provenance.parents_by_row()
+    endings = [
+        f" copies {original[row] + 1}"
+        if row in original
+        else " from" + "".join(f" {parent + 1}" for parent in parents.get(row, ()))
+        for row in added.tolist()
+    ]
+    ending_of = np.zeros(len(data), np.int64)
+    ending_of[added] = np.arange(1, len(added) + 1)
+    numbers = arrow.from_numpy(np.arange(1, len(data) + 1)).cast(pa.large_string())
+    return arrow.glued(
+        "row ", numbers, arrow.strings(["", *endings]).take(arrow.from_numpy(ending_of))
+    )
 
 
 def read_origins(cells: Sequence[Any], steps: tuple[dict[str, Any], ...]) -> Provenance:

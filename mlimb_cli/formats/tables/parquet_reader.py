@@ -1,11 +1,12 @@
 """A Parquet file, or a folder of them, as a data set. Our marks are in its metadata."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -18,11 +19,17 @@ from mlimb_cli.formats import arrow
 from mlimb_cli.formats.metadata.marks import Marks
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import open_input
+from mlimb_cli.formats.tables import raw
 from mlimb_cli.formats.tables.columns import vectors_in
 from mlimb_cli.formats.tables.raw import RawTable
 from mlimb_cli.formats.tables.table import table_dataset
 
+T = TypeVar("T")
+
 MARKS_KEY = b"mlimb"
+BLOCK_CELLS = 1 << 20
+_BUFFER_BYTES = 1 << 16
+_SAMPLE_ROWS = 500
 _INT96_UNIT = "us"  # Spark's timestamps. As nanoseconds, years after 2262 would wrap around.
 
 
@@ -58,13 +65,13 @@ class ParquetTable(RawTable):
     format = "parquet"
 
     def __init__(self, path: str, labels_only: bool) -> None:
-        self._labels_only, self._file, self.compression = labels_only, None, "snappy"
+        self._file: Any = None
+        self._folder: Any = None
+        self.compression = "snappy"
         with _decoding():
-            if os.path.isdir(path):
-                self._whole = pq.read_table(path, coerce_int96_timestamp_unit=_INT96_UNIT)
-                self.schema = self._whole.schema
-            else:
-                self._open(path)
+            size = self._open_folder(path) if os.path.isdir(path) else self._open(path)
+        self.streams = size >= raw.LARGE_BYTES
+        self._reads_on_request = labels_only or self.streams
         names = self.schema.names
         if len(set(names)) < len(names):
             raise InputError("two columns have the same name", "Rename one of them.")
@@ -80,28 +87,85 @@ class ParquetTable(RawTable):
     def vectors(self) -> dict[str, pa.DataType]:
         return vectors_in(self.schema)
 
-    def _open(self, path: str) -> None:
+    @property
+    def size(self) -> int:
+        with _decoding():
+            return int(self._file.metadata.num_rows if self._file else self._folder.count_rows())
+
+    def _open(self, path: str) -> int:
+        """Gives about the bytes that its cells would take."""
         with open_input(path, None) as file:
             spooled = file.name != path
             native = pa.BufferReader(arrow.whole_file(file)) if spooled else pa.OSFile(path)
-        self._file = file = pq.ParquetFile(native, coerce_int96_timestamp_unit=_INT96_UNIT)
+        self._reader = partial(
+            pq.ParquetFile,
+            native,
+            coerce_int96_timestamp_unit=_INT96_UNIT,
+            pre_buffer=False,
+            buffer_size=_BUFFER_BYTES,
+        )
+        self._file = file = self._reader()
         self.schema = file.schema_arrow
         if file.num_row_groups and self.schema.names:
             codec = file.metadata.row_group(0).column(0).compression.lower()
             self.compression = {"uncompressed": "none", "lz4_raw": "lz4"}.get(codec, codec)
+        return int(max(native.size(), 8 * self.size * len(self.schema)))
+
+    def _open_folder(self, path: str) -> int:
+        import pyarrow.dataset as ds
+
+        self._folder = ds.dataset(
+            path,
+            format=ds.ParquetFileFormat(coerce_int96_timestamp_unit=_INT96_UNIT),
+            partitioning=ds.HivePartitioning.discover(infer_dictionary=True),
+        )
+        self.schema = self._folder.schema
+        return 8 * self.size * len(self.schema)
 
     def _read(self, names: list[str] | None) -> pa.Table:
-        assert self._file
+        threads = parallel.available() > 1
         with _decoding():
-            return self._file.read(names, parallel.available() > 1)
+            if self._file:
+                return self._file.read(names, threads)
+            return self._folder.to_table(names, use_threads=threads)
 
     @cached_property
     def _whole(self) -> pa.Table:
         return self._read(None)
 
     def select(self, names: Sequence[str]) -> pa.Table:
-        table = self._read(list(names)) if self._labels_only and self._file else self._whole
+        table = self._read(list(names)) if self._reads_on_request else self._whole
         return table.select(names).unify_dictionaries()
+
+    def _batches(self, names: Sequence[str], rows: int) -> Iterator[pa.Table]:
+        options = {"batch_size": rows, "columns": [*names], "use_threads": parallel.available() > 1}
+        with _decoding():
+            if self._file:
+                batches = self._reader(metadata=self._file.metadata).iter_batches(**options)
+            else:
+                parts = self._folder.get_fragments()
+                batches = chain.from_iterable(
+                    part.to_batches(self.schema, batch_readahead=0, **options) for part in parts
+                )
+            yield from (pa.Table.from_batches([own]).select(names) for own in batches if len(own))
+
+    def sample(self, names: Sequence[str]) -> pa.Table:
+        if not (self.streams and names and self.size):
+            return self.select(names)
+        return next(self._batches(names, _SAMPLE_ROWS))
+
+    def each_block(
+        self, names: Sequence[str], work: Callable[[pa.Table], T], as_floats: bool = False
+    ) -> Iterator[T]:
+        if not (self.streams and names and self.size):
+            yield from super().each_block(names, work)
+            return
+        done = 0
+        for block in self._batches(names, max(_SAMPLE_ROWS, BLOCK_CELLS // len(names))):
+            with self.rows_from(done):
+                result = work(block)
+            done += block.num_rows
+            yield result
 
 
 def read(path: str, reading: Reading) -> Dataset:

@@ -1,24 +1,27 @@
 """A data set as Parquet."""
 
+import io
 import json
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mlimb_cli.core.matrices import Array, dense, spans
+from mlimb_cli.core.matrices import Array, Matrix, dense, spans
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.schema import Attribute
 from mlimb_cli.formats import arrow
 from mlimb_cli.formats.metadata.marks import mark, table_marks
 from mlimb_cli.formats.tables import origins
 from mlimb_cli.formats.tables.parquet_reader import MARKS_KEY, ParquetTable, pandas_index
-from mlimb_cli.formats.tables.patching import Patcher
+from mlimb_cli.formats.tables.patching import Patcher, taken
 from mlimb_cli.formats.tables.source import TableSource
 from mlimb_cli.formats.writing import Writing
 
-_GROUP_CELLS = 1 << 24
+_GROUP_CELLS = 1 << 22
+_FEWEST_GROUP_ROWS = 4096  # Each group has a record for every column.
 
 
 def losses(data: Dataset, writing: Writing) -> list[str]:
@@ -36,10 +39,10 @@ def _column(attribute: Attribute, values: Array) -> arrow.Column:
     return pa.DictionaryArray.from_arrays(codes, arrow.strings(attribute.values).cast(pa.string()))
 
 
-def _spelt(data: Dataset, span: slice) -> dict[str, arrow.Column]:
+def _spelt(data: Dataset, span: slice, x: Matrix) -> dict[str, arrow.Column]:
     schema = data.schema
     columns = {}
-    for j, values in enumerate(np.ascontiguousarray(dense(data.all_features[span]).T)):
+    for j, values in enumerate(np.ascontiguousarray(dense(x).T)):
         attribute = schema.feature_attributes[j]
         if attribute.kind == "string":
             texts = data.source.text(j)[data.source_rows(span)]
@@ -71,33 +74,87 @@ def _with_range_index(table: pa.Table, file: ParquetTable, rows: Array) -> pa.Ta
     return table
 
 
+def _streamed_rows(file: ParquetTable, rows: Array) -> Iterator[dict[str, pa.ChunkedArray]]:
+    """In one pass. The rows after those that ascend, such as copies, wait in memory."""
+    ascending = np.append(np.flatnonzero(rows[1:] < rows[:-1]) + 1, len(rows))[0]
+    order = np.argsort(rows[ascending:], kind="stable")
+    sides, done, waiting = (rows[:ascending], rows[ascending:][order]), 0, []
+    for block in file.each_block(file.names, lambda block: block):
+        bounds = done, done + len(block)
+        now, later = (own[slice(*np.searchsorted(own, bounds))] - done for own in sides)
+        yield {name: taken(block[name], now) for name in file.names}
+        waiting.append(pa.table([taken(own, later) for own in block.columns], file.names))
+        done += len(block)
+    rest, places = pa.concat_tables(waiting), np.argsort(order)
+    waiting.clear()
+    for span in spans(len(rest), len(file.names), _GROUP_CELLS):
+        yield {name: taken(rest[name], places[span]) for name in file.names}
+
+
 def _in_own_layout(
     data: Dataset, source: TableSource, file: ParquetTable, writing: Writing
-) -> pa.Table:
+) -> Iterator[pa.Table]:
     """The source's own rows in their own types, with the cells that resampling changed."""
-    columns = Patcher(data, source, writing.origins).columns(slice(0, len(data)))
-    fields = [field for field in file.schema if field.name in columns]
-    arrays = [columns[field.name].cast(field.type) for field in fields]
-    table = pa.Table.from_arrays(arrays, schema=pa.schema(fields, file.schema.metadata))
-    if origins.COLUMN in columns and origins.COLUMN not in table.column_names:
-        table = table.append_column(origins.COLUMN, columns[origins.COLUMN])
-    return table if source.items else _with_range_index(table, file, data.source_rows())
+    rows, done, marks = data.source_rows(), 0, None
+    if source.table.streams and source.holds(data):
+        blocks = _streamed_rows(file, rows)
+        marks = origins.origin_cells(data) if writing.origins else None
+    else:
+        blocks = iter([Patcher(data, source, writing.origins).columns(slice(0, len(data)))])
+    for columns in blocks:
+        fields = [field for field in file.schema if field.name in columns]
+        arrays = [columns[field.name].cast(field.type) for field in fields]
+        table = pa.Table.from_arrays(arrays, schema=pa.schema(fields, file.schema.metadata))
+        span = slice(done, done := done + len(table))
+        own = columns.get(origins.COLUMN) if marks is None else marks[span]
+        if own is not None and origins.COLUMN not in table.column_names:
+            table = table.append_column(origins.COLUMN, own)
+        yield table if source.items else _with_range_index(table, file, rows[span])
 
 
 def _spelt_tables(data: Dataset, writing: Writing) -> Iterator[pa.Table]:
-    cells = None
-    if writing.origins and data.provenance.added_rows(len(data)).any():
-        cells = arrow.strings(origins.origin_cells(data.provenance, len(data)))
-    for span in list(spans(len(data), len(data.schema.attributes), _GROUP_CELLS)) or [slice(0, 0)]:
-        columns = _spelt(data, span) | ({} if cells is None else {origins.COLUMN: cells[span]})
+    marks = origins.origin_cells(data) if writing.origins else None
+    nothing = [(slice(0, 0), np.empty((0, len(data.schema.features))))]
+    for span, x in data.blocks(densified=True) if len(data) else nothing:
+        columns = _spelt(data, span, x) | ({} if marks is None else {origins.COLUMN: marks[span]})
         yield pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def _row_groups(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    waiting, rows = [], 0
+    for table in tables:
+        waiting.append(table)
+        rows += len(table)
+        if rows >= max(_FEWEST_GROUP_ROWS, _GROUP_CELLS // table.num_columns):
+            yield pa.concat_tables(waiting)
+            waiting, rows = [], 0
+    if waiting:
+        yield pa.concat_tables(waiting)
+
+
+class _Sink(io.RawIOBase):
+    """Keeps what pyarrow writes until it is taken."""
+
+    def __init__(self) -> None:
+        self.pieces: list[bytes] = []
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self.pieces.append(data)
+        return len(data)
+
+    def taken(self) -> Iterator[tuple[int, bytes]]:
+        pieces, self.pieces = self.pieces, []
+        return ((0, piece) for piece in pieces)
 
 
 def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
     source, compression, respelt = data.source, "snappy", True
     file = source.table.file if isinstance(source, TableSource) else None
     if writing.copy and isinstance(source, TableSource) and isinstance(file, ParquetTable):
-        tables = iter([_in_own_layout(data, source, file, writing)])
+        tables = _in_own_layout(data, source, file, writing)
         compression, respelt = file.compression, source.respelt
     else:
         tables = _spelt_tables(data, writing)
@@ -109,8 +166,8 @@ def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
         *table_marks(data, writing.part, "" if respelt else None, labels=True),
         *([] if data.weights is None else [mark("weights", [weights])]),
     ]
-    sink, writer, done = pa.BufferOutputStream(), None, 0
-    for table in tables:
+    sink, writer, done = _Sink(), None, 0
+    for table in _row_groups(tables):
         if data.weights is not None:
             table = table.append_column(
                 weights, arrow.from_numpy(data.weights[done:][: len(table)])
@@ -125,7 +182,8 @@ def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
             compression=compression,
         )
         writer.write_table(table)
+        yield from sink.taken()
         yield table.num_rows, b""
     if writer:
         writer.close()
-    yield 0, sink.getvalue()
+    yield from sink.taken()

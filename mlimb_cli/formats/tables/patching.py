@@ -19,7 +19,7 @@ from mlimb_cli.formats.tables.source import TableSource
 from mlimb_cli.formats.tables.text_dates import spelt_like
 
 
-def _taken(column: pa.ChunkedArray, rows: Array) -> pa.ChunkedArray:
+def taken(column: pa.ChunkedArray, rows: Array) -> pa.ChunkedArray:
     if pa.types.is_string(column.type) or pa.types.is_string_view(column.type):
         column = column.cast(pa.large_string())  # Which can be taken from, at any size.
     return column.take(arrow.from_numpy(rows))
@@ -28,7 +28,7 @@ def _taken(column: pa.ChunkedArray, rows: Array) -> pa.ChunkedArray:
 def _replaced(column: pa.ChunkedArray, at: Array, new: pa.ChunkedArray) -> pa.ChunkedArray:
     order = np.arange(len(column))
     order[at] = len(column) + np.arange(len(at))
-    return _taken(pa.chunked_array([*column.chunks, *new.chunks], column.type), order)
+    return taken(pa.chunked_array([*column.chunks, *new.chunks], column.type), order)
 
 
 def _cast(name: str, values: arrow.Column, kind: pa.DataType) -> pa.ChunkedArray:
@@ -50,9 +50,7 @@ class Patcher:
         self._data, self._source = data, source
         names = [name for name in source.table.names if name != source.origins]
         self._columns = dict(zip(names, source.table.select(names).columns, strict=True))
-        self._origins = None
-        if with_origins and data.provenance.added_rows(len(data)).any():
-            self._origins = arrow.strings(origins.origin_cells(data.provenance, len(data)))
+        self._origins = origins.origin_cells(data) if with_origins else None
         self.names = [*names, *([] if self._origins is None else [origins.COLUMN])]
 
     def columns(self, span: slice) -> dict[str, pa.ChunkedArray]:
@@ -78,7 +76,7 @@ class Patcher:
             table_rows = source.table_rows(sources)
             table_rows[~edited] = kept_lines
 
-        columns = {name: _taken(column, table_rows) for name, column in self._columns.items()}
+        columns = {name: taken(column, table_rows) for name, column in self._columns.items()}
         if len(at := np.flatnonzero(edited)):
             patches = self._tag_cells(tags, columns) if source.tags else {}
             for name, new in patches.items():
@@ -87,7 +85,7 @@ class Patcher:
                 self._patch_labels(columns, at, rows[at], sources[at])
             self._patch_features(columns, at, rows[at], sources[at])
         if self._origins is not None:
-            columns[origins.COLUMN] = _taken(pa.chunked_array([self._origins]), rows)
+            columns[origins.COLUMN] = taken(pa.chunked_array([self._origins]), rows)
         return source.table.packed(columns), table_rows, edited
 
     def _tag_cells(
@@ -113,7 +111,7 @@ class Patcher:
         donors = rows_holding(wanted, held)
         if (donors < 0).any():
             return None
-        return _taken(self._columns[name], self._source.table_rows(donors))
+        return taken(self._columns[name], self._source.table_rows(donors))
 
     def _patch_labels(
         self, columns: dict[str, pa.ChunkedArray], at: Array, rows: Array, sources: Array
@@ -145,7 +143,7 @@ class Patcher:
             if attribute.kind == "nominal":
                 new = self._borrowed(name, values, before)
             else:
-                examples = _taken(columns[name], at[changed])
+                examples = taken(columns[name], at[changed])
                 new = _cast(name, self._spelt(attribute, values, examples), examples.type)
             columns[name] = _replaced(columns[name], at[changed], new)
 

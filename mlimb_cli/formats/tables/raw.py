@@ -1,8 +1,9 @@
 """A table before anything is decided about it: named pyarrow columns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,10 @@ from mlimb_cli.core.matrices import Array
 from mlimb_cli.formats import arrow
 from mlimb_cli.formats.tables.columns import RowError, vectors_in, whole_column
 
+T = TypeVar("T")
+
+LARGE_BYTES = 1 << 23
+
 
 class RawTable(ABC):
     format: str
@@ -18,6 +23,12 @@ class RawTable(ABC):
     row_names: Sequence[str] = ()  # The columns that pandas or R wrote to name the rows.
     delimiter: str | None = None  # Only a file whose cells are all text has one.
     headerless = False
+    streams = False  # It is too large to hold, so what can be read by blocks should be.
+
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+        return int(self.select(self.names[:1]).num_rows)
 
     @property
     def vectors(self) -> Mapping[str, pa.DataType]:
@@ -36,6 +47,26 @@ class RawTable(ABC):
     @abstractmethod
     def select(self, names: Sequence[str]) -> pa.Table:
         """Some columns, without reading the others if that can be avoided."""
+
+    def sample(self, names: Sequence[str]) -> pa.Table:
+        """Enough rows to tell what the columns look like."""
+        return self.select(names)
+
+    def each_block(
+        self, names: Sequence[str], work: Callable[[pa.Table], T], as_floats: bool = False
+    ) -> Iterator[T]:
+        """`work` on some rows at a time, in order. `as_floats` allows numbers in place of text."""
+        yield work(self.select(names))
+
+    @staticmethod
+    @contextmanager
+    def rows_from(first: int) -> Iterator[None]:
+        """Around work on a block, whose faults count rows from its own first."""
+        try:
+            yield
+        except RowError as error:
+            error.row += first
+            raise
 
     def column(self, name: str) -> arrow.Column:
         return whole_column(self.select([name])[0])

@@ -1,6 +1,7 @@
 """Rows of a CSV file that are no data: empty ones, the header again, and totals."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -64,13 +65,30 @@ def _summarises(column: pa.ChunkedArray) -> bool | None:
     return False
 
 
-def _ends_in_a_summary(table: pa.Table) -> bool:
-    last = [column[-1].as_py().strip() for column in table.columns]
-    words = [text for text in last if re.search(r"[^\W\d]", text)]
+def _last_cells(table: pa.Table) -> list[str]:
+    return [column[-1].as_py().strip() for column in table.columns]
+
+
+def _says_summary(cells: list[str]) -> bool | None:
+    """By its words; None if it has only numbers and gaps."""
+    words = [text for text in cells if re.search(r"[^\W\d]", text)]
     if len(words) == 1 and SUMMARY_WORD.match(words[0]) and len(words[0]) < 20:
-        return any(map(_summarises, table.columns))
-    if words or all(last):
-        return False
+        return True
+    return False if words or all(cells) else None
+
+
+def may_be_totals(last: pa.Table, column_of: Callable[[str], pa.ChunkedArray]) -> bool:
+    """For the `last` row of a table too large to hold, by two whole columns at most."""
+    cells = _last_cells(last)
+    if (said := _says_summary(cells)) is not None:
+        return said
+    filled = [name for name, cell in zip(last.column_names, cells, strict=True) if cell]
+    return all(_summarises(column_of(name)) is not False for name in filled[::-1][:2])
+
+
+def _ends_in_a_summary(table: pa.Table) -> bool:
+    if (said := _says_summary(_last_cells(table))) is not None:
+        return said and any(map(_summarises, table.columns))
     # Without a word that says so, every number must add up, and there must be two.
     numbers = 0
     for verdict in map(_summarises, table.columns):

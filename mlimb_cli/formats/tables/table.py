@@ -79,7 +79,7 @@ class _Reader:
         return next(iter(_present([self._conventions.item], self._names)), None)
 
     def _hint(self) -> str:
-        head = self._table.select(self._names)[:100]
+        head = self._table.sample(self._names)[:100]
         binary = [
             name
             for name, column in zip(self._names, head.columns, strict=True)
@@ -95,12 +95,12 @@ class _Reader:
         )
         self.notes += notes
         if self._reading.unlabelled:  # Whatever their cells hold, predictions do not depend on it.
-            rows = self._table.select(self._names[:1]).num_rows
-            return replace(
-                source, labels=Labels.unknown_everywhere(rows, len(schema.labels))
-            ), schema
-        columns, before = self._table.select(schema.label_names), source.conventions.blank_label
-        labels, blank = label_columns.read_label_columns(columns, self._missing, before)
+            unknown = Labels.unknown_everywhere(self._table.size, len(schema.labels))
+            return replace(source, labels=unknown), schema
+        before = source.conventions.blank_label
+        labels, blank = label_columns.read_label_columns(
+            self._table, schema.label_names, self._missing, before
+        )
         if blank == "negative" and before is None:
             self.notes.append(
                 "no label cell is 0, so the empty ones are read as 0; if they are unknown, pass "
@@ -113,8 +113,7 @@ class _Reader:
         reading, features = self._reading, [name for name in self._names if name not in columns]
         names: list[str] = []
         if reading.unlabelled:
-            rows = self._table.select(columns[:1]).num_rows
-            source = replace(source, labels=Labels.unknown_everywhere(rows, 0))
+            source = replace(source, labels=Labels.unknown_everywhere(self._table.size, 0))
         else:
             known = reading.expected or (self._own.labels if self._own else ())
             cells = {name: self._table.column(name) for name in columns}
@@ -152,7 +151,7 @@ class _Reader:
 
     def dataset(self) -> Dataset:
         table, reading = self._table, self._reading
-        if not reading.labels_only:
+        if not (reading.labels_only or table.streams):
             table.select(table.names)  # Reading all at once is quicker than in two steps.
         item, tags = self._item_column(), self._tag_columns()
         if reading.item and not tags and not reading.unlabelled:
@@ -161,7 +160,14 @@ class _Reader:
         nothing = Labels.unknown_everywhere(0, 0)
         respelt = "respelt" in self._marks
         source = TableSource(
-            table, reading, self._own, conventions, nothing, origins=self._origins, respelt=respelt
+            display_name(self._path),
+            table,
+            reading,
+            self._own,
+            conventions,
+            nothing,
+            origins=self._origins,
+            respelt=respelt,
         )
         source, schema = self._from_tags(source, tags) if tags else self._from_columns(source)
 

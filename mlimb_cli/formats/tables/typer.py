@@ -4,7 +4,7 @@ A column that an earlier reading knew keeps its type, so that a cell means the s
 """
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -12,11 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlimb_cli.core import parallel
-from mlimb_cli.core.hashing import fingerprints
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.data.conventions import Conventions
 from mlimb_cli.data.identifiers import MANY_VALUES
-from mlimb_cli.data.labels import Labels
 from mlimb_cli.data.prose import PHRASE, SENTENCE, mean_words
 from mlimb_cli.data.schema import Attribute
 from mlimb_cli.data.spellings import respelling_notes, unified
@@ -47,7 +45,7 @@ class Typer:
     ----------
     table : Those columns.
     delimiter : Of a file whose cells are all text. Otherwise the columns' own types count.
-    conventions : What the user or an earlier reading says. `decimal` overrules its mark.
+    conventions : What the user or an earlier reading says. `style` overrules its mark.
     known : The attributes that an earlier reading made of some columns.
     nominal, kept, ignored : The columns that the options of those names apply to.
     """
@@ -57,7 +55,7 @@ class Typer:
         table: pa.Table,
         delimiter: str | None = None,
         conventions: Conventions = Conventions(),  # noqa: B008  It is frozen.
-        decimal: str | None = None,
+        style: NumberStyle | None = None,
         known: Mapping[str, Attribute] | None = None,
         nominal: Collection[str] = (),
         kept: Collection[str] = (),
@@ -72,9 +70,7 @@ class Typer:
             for name, column in self._columns.items()
             if columns.is_text(column.type) and name not in ignored and self._may_be_measured(name)
         )
-        self.style = (
-            NumberStyle(decimal) if decimal else number_style(voters, delimiter, conventions)
-        )
+        self.style = style or number_style(voters, delimiter, conventions)
         self._date_orders: set[str | None] = set()
         self._notes: dict[str, list[str]] = {}
 
@@ -279,7 +275,9 @@ def _not_a_number(name: str, text: str, row: int) -> RowError:
     )
 
 
-def regardless_of_copies(features: list[Feature], labels: Labels) -> list[Feature]:
+def regardless_of_copies(
+    features: list[Feature], count_distinct: Callable[[], int]
+) -> list[Feature]:
     """Text that recurs only because whole rows do is no category, unless it is the only feature."""
     alone = sum(f.attribute.kind != "string" for f in features) < 2
 
@@ -291,9 +289,7 @@ def regardless_of_copies(features: list[Feature], labels: Labels) -> list[Featur
     doubtful = [j for j, f in enumerate(features) if f.guessed and is_doubtful(f.attribute.values)]
     if not doubtful:
         return features
-    keys = fingerprints(columns.side_by_side(features, len(labels)))
-    distinct_rows = len(np.unique(3 * keys + fingerprints(labels.positive)))
-    settled = list(features)
+    distinct_rows, settled = count_distinct(), list(features)
     for j in doubtful:
         (name, _, values, *_), codes, _ = features[j]
         if len(values) > _MOSTLY_DISTINCT * distinct_rows:
