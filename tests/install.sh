@@ -8,6 +8,12 @@ cd "$work"
 git clone --quiet "$root" clone
 cp clone/sample_data/{machines.*,posts.csv} .
 
+# The last python3.N on the PATH that runs, unless NEWEST_PYTHON names one.
+newest=${NEWEST_PYTHON:-}
+for name in $(compgen -c python3. | grep -xE 'python3\.[0-9]+' | sort -urV); do
+  if [[ -z $newest ]] && "$name" -c '' 2>/dev/null; then newest=$name; fi
+done
+
 fresh() {
   rm -rf env parts
   "${PYTHON:-python3}" -m venv env
@@ -51,6 +57,11 @@ for extras in "" "[plot,dask]"; do
   main_job "$extras"
   echo "ok: git URL$extras"
 done
+
+PYTHON=$newest fresh "$(echo wheels/*.whl)[plot,dask,excel]"
+PYTHONWARNINGS=error::DeprecationWarning,error::PendingDeprecationWarning,error::FutureWarning \
+  main_job "[plot,dask,excel]"
+echo "ok: $(env/bin/python -V), with deprecations as errors"
 
 sed -nE '/^dependencies/,/^dev =/p' clone/pyproject.toml | grep -oE '[a-z0-9-]+>=[0-9.]+' | sed 's/>=/==/' >lowest.txt
 fresh --constraint lowest.txt --editable "./clone[dev,plot,dask,embed,excel]"

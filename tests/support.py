@@ -26,6 +26,7 @@ from mlimb_cli.training.resampler_steps import resample
 ROOT = Path(__file__).resolve().parents[1]
 CASES = ROOT / "tests" / "cases" / "arff"
 FORMAT_1 = ROOT / "tests" / "stored" / "format1"
+FORMAT_2 = FORMAT_1.with_name("format2")
 MACHINES = ROOT / "sample_data" / "machines.arff"
 TICKETS = ROOT / "sample_data" / "tickets.arff"
 POSTS = ROOT / "sample_data" / "posts.csv"

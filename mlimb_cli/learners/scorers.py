@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from mlimb_cli.core.matrices import (
 from mlimb_cli.core.storable import Grid, Indices, Points, Storable, Vector, require, within
 
 _CERTAIN = 30.0
+_LEVELS_AT_ONCE = 4
 
 
 class Scorer(Storable):
@@ -105,11 +107,14 @@ class Kernel(Scorer):
         require(self.knots is None or (len(self.knots) > 1 and self.knots.shape[1] == inputs))
         return self.output.check(self.landmarks.shape[0])
 
-    def scores(self, z: Matrix) -> Array:
+    @cached_property
+    def _similarity(self) -> RbfSimilarity:
         # In double precision, so that a score does not depend on the rows scored with it.
-        similarity = RbfSimilarity(self.landmarks, self.gamma, self.knots, np.float64)
+        return RbfSimilarity(self.landmarks, self.gamma, self.knots, np.float64)
+
+    def scores(self, z: Matrix) -> Array:
         blocks = spans(z.shape[0], self.landmarks.shape[0], 1 << 19)
-        return np.concatenate([self.output.scores(similarity(z[span])) for span in blocks])
+        return np.concatenate([self.output.scores(self._similarity(z[span])) for span in blocks])
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,27 +138,43 @@ class Trees(Scorer):
             require((child > inner).all(), within(child, nodes))
         return self.values.shape[1]
 
+    @cached_property
+    def _routes(self) -> tuple[Array, Array, Array]:
+        """The features in use, each node's place among them, and its children: itself at a leaf."""
+        used, nodes = np.unique(self.feature[self.feature >= 0]), np.arange(len(self.feature))
+        children = [np.where(self.feature >= 0, own, nodes) for own in (self.left, self.right)]
+        return used, np.searchsorted(used, self.feature), np.column_stack(children).ravel()
+
+    @cached_property
+    def _exact_values(self) -> Matrix:
+        """Or else each product would convert them all."""
+        return self.values.astype(float)
+
+    def _leaves(self, cells: Array) -> Array:
+        """Every row goes down every tree at once. Those that have arrived drop out now and then."""
+        _, column, children = self._routes
+        node = np.tile(self.roots.astype(np.intp), len(cells))
+        start = np.repeat(np.arange(len(cells)) * cells.shape[1], len(self.roots))
+        moving, flat = np.flatnonzero(self.feature[node] >= 0), cells.ravel()
+        while len(moving):
+            at, first = node[moving], start[moving]
+            for _ in range(_LEVELS_AT_ONCE):
+                at = children[at + at + (flat[first + column[at]] > self.threshold[at])]
+            node[moving] = at
+            moving = moving[self.feature[at] >= 0]
+        return node
+
     def scores(self, z: Matrix) -> Array:
-        used = np.unique(self.feature[self.feature >= 0])
-        column = np.searchsorted(used, self.feature)
-        children = np.column_stack([self.left, self.right]).ravel().astype(np.intp)
-        inner, trees = self.feature >= 0, len(self.roots)
+        used, trees = self._routes[0], len(self.roots)
         z = pick_columns(z, used)
         blocks = []
         for span in spans(z.shape[0], len(used) // 8 + trees, 1 << 17):
             # scikit-learn chose the thresholds for single-precision values.
             cells = dense(z[span]).astype(np.float32, order="C")
-            node = np.tile(self.roots.astype(np.intp), len(cells))
-            start = np.repeat(np.arange(len(cells)) * len(used), trees)
-            # Every row goes down every tree at once, a level at a time.
-            moving = np.flatnonzero(inner[node])
-            while len(moving):
-                at = node[moving]
-                goes_right = cells.ravel()[start[moving] + column[at]] > self.threshold[at]
-                node[moving] = children[2 * at + goes_right]
-                moving = moving[inner[node[moving]]]
-            reached = (np.ones(len(node)), node, np.arange(len(cells) + 1) * trees)
-            blocks.append(dense(csr(reached, (len(cells), len(inner))) @ self.values))
+            node, values = self._leaves(cells), self._exact_values
+            bounds = np.arange(len(cells) + 1, dtype=values.indptr.dtype) * trees
+            reached = np.ones(len(node)), node.astype(values.indices.dtype), bounds
+            blocks.append(dense(csr(reached, (len(cells), len(self.feature))) @ values))
         return np.concatenate(blocks)
 
     @classmethod

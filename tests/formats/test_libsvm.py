@@ -17,6 +17,7 @@ from support import (
 )
 
 from mlimb_cli import MlimbError, load, save
+from mlimb_cli.formats import libsvm_reader, libsvm_rows
 
 
 def test_libsvm_agrees_with_scikit_learn():
@@ -81,3 +82,21 @@ def test_scikit_learns_empty_rows_are_rows():
 def test_the_counts_in_a_first_line_are_checked(content, words):
     with pytest.raises(MlimbError, match=words):
         read(content, "t.svm")
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])
+def test_a_file_of_many_blocks_reads_and_copies_as_one(ending, monkeypatch):
+    data = generated()
+    dump_svmlight_file(data.X, data.Y, "theirs.svm", multilabel=True)
+    lines = Path("theirs.svm").read_bytes().splitlines()
+    write("theirs.svm", ending.join(lines))
+    monkeypatch.setattr(libsvm_rows, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(libsvm_reader, "KEPT_BYTES", 0)
+    streamed = load("theirs.svm")
+    copied = b"".join(text for _, text in streamed.source.copy(np.arange(0, len(data), 3)))
+    assert copied.splitlines() == lines[::3]
+    np.testing.assert_allclose(streamed.X.toarray(), data.X)
+    same(streamed.Y, data.Y)
+    write("theirs.svm", ending.join([*lines[:20], b"0 1:x", *lines[20:]]))
+    with pytest.raises(MlimbError, match="line 21"):
+        load("theirs.svm")

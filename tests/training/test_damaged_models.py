@@ -6,11 +6,13 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 from support import FORMAT_1, damaged, write
 
 from mlimb_cli import MlimbError, load_model
+from mlimb_cli.training.model_file import read_model
 
 
 def predicts_or_refuses(path):
@@ -19,12 +21,15 @@ def predicts_or_refuses(path):
     except MlimbError as error:
         assert error.file == path
         return
+    rows = np.ones((3, len(model.feature_names)))
+    if read_model(path).texts:
+        rows = pd.DataFrame("1", range(3), model.feature_names)
     with np.errstate(all="ignore"):
-        predicted = model.predict(np.ones((3, len(model.feature_names))))
+        predicted = model.predict(rows)
     assert predicted.shape == (3, len(model.label_names))
 
 
-MODEL_FILES = [path.read_bytes() for path in sorted(FORMAT_1.glob("*.mlimb"))]
+MODEL_FILES = [path.read_bytes() for path in sorted(FORMAT_1.parent.glob("*/*.mlimb"))]
 
 
 @given(damaged(MODEL_FILES))
