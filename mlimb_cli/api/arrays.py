@@ -134,7 +134,7 @@ def as_dataset(
     nominal : The columns of an array that hold category codes. A data frame's types say it.
     weights : A weight from 0 up for each row.
     feature_names, label_names : By default a data frame's own, or else x0, x1 and y0, y1.
-    keep : Columns of a data frame that are features, though they look like identifiers.
+    keep : Columns of a data frame to use, though they look like identifiers or giveaways.
     text : Columns of a data frame that are free text, though they look like none.
 
     Examples

@@ -31,7 +31,11 @@ _COMMON = (
         "The columns of an array that hold category codes. Data frames and data sets bring their "
         "own types.",
     ),
-    Parameter("keep", None, "Columns of a data frame to use, though they look like identifiers."),
+    Parameter(
+        "keep",
+        None,
+        "Columns of a data frame to use, though they look like identifiers or giveaways.",
+    ),
     Parameter(
         "text", None, "Columns of a data frame that are free text, though they look like none."
     ),

@@ -1,14 +1,14 @@
 """Load and save data sets, without importing scikit-learn."""
 
 import os
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
 from mlimb_cli.api import recall
 from mlimb_cli.core.matrices import stack
-from mlimb_cli.data.alignment import Alignment, joint_labels
+from mlimb_cli.data.alignment import Alignment, known_labels_first
 from mlimb_cli.data.conventions import Conventions, Precedent
 from mlimb_cli.data.dataset import Dataset, MemorySource
 from mlimb_cli.data.labels import Labels
@@ -18,7 +18,7 @@ from mlimb_cli.features.encoder import with_embedding
 from mlimb_cli.formats import FORMATS
 from mlimb_cli.formats.files import format_of, read_dataset, write_dataset
 from mlimb_cli.formats.metadata.declarations import NoLabels
-from mlimb_cli.formats.reading import Reading
+from mlimb_cli.formats.reading import Reading, delimiter_named
 from mlimb_cli.formats.streams import Outputs, is_text_encoding
 from mlimb_cli.formats.writing import Writing
 
@@ -48,12 +48,16 @@ def load(path: str | os.PathLike[str], *, like: Any = None, **options: Any) -> D
     options = {{"label_name": "label_names"}.get(name, name): v for name, v in options.items()}
     options = {name: value for name, value in options.items() if value is not None}
     for name, value in options.items():
-        if not hasattr(Reading, name):
+        if name not in {field.name for field in fields(Reading)}:
             raise UsageError(f"there is no option {name!r}", "See help(load).")
         if getattr(Reading, name) == ():
             options[name] = tuple(map(str, [value] if np.isscalar(value) else value))
         elif isinstance(value, os.PathLike):
             options[name] = os.fspath(value)
+    if "delimiter" in options:
+        options["delimiter"] = delimiter_named(str(options["delimiter"]))
+        if options["delimiter"] is None:
+            raise UsageError("delimiter must be one ASCII character, or the word tab")
     reading = Reading(**options)
     _check_choices(reading)
     if like is None:
@@ -101,9 +105,7 @@ def _load_like(path: str, reading: Reading, earlier: Precedent) -> Dataset:
     x = alignment.matrix()
     names, y = list(earlier.labels), Labels.unknown_everywhere(len(data), len(earlier.labels))
     if data.labels.width and not reading.unlabelled:
-        own, y, columns = joint_labels(data, earlier.labels, earlier.conventions.exact_text, True)
-        new = np.setdiff1d(np.arange(len(own)), columns)
-        names, y = names + [own[j] for j in new], y.in_order(np.append(columns, new))
+        names, y = known_labels_first(data, earlier.labels, earlier.conventions.exact_text, True)
 
     # The file's other columns, such as its ids, follow as ignored ones.
     theirs, used = data.schema.feature_attributes, {a.name for a in earlier.features}

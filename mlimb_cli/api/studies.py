@@ -49,6 +49,12 @@ def _choices(part: Any, is_last: bool) -> list[list[Step]]:
     if isinstance(part, str):
         return specs.spec_choices(part, is_last)
     if isinstance(part, Estimator) and type(part).__module__.startswith("mlimb_cli."):
+        of_data = ("embed", "nominal", "keep", "text")
+        if given := [name for name in of_data if getattr(part, name, None) is not None]:
+            raise UsageError(
+                f"all methods of a study get the same data, so {given[0]} cannot be one method's",
+                "Pass it to compare, load or as_dataset.",
+            )
         if not is_last:
             return [[step] for step in specs.resampling(part._spec(), part._flags())]
         own = specs.recipe(part._spec(), part._flags())

@@ -15,7 +15,7 @@ from mlimb_cli.learners.task import Task
 
 def fit(task: Task, **options: Any) -> FittedClassifier:
     """The options choose the learner and the rules."""
-    aims, options = Aims.from_options(task.names, "0.5", options)
+    aims, options = Aims.from_options(task.names, options, is_dmbrc=False)
     learner = make_learner(**options)
     if isinstance(learner, OutsideBase) and set(aims.rules) == {"0.5"}:
         return AsBasesDecide(learner.fit(task))

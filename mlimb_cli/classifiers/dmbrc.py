@@ -97,7 +97,7 @@ def by_tree(task: Task, aims: Aims, **options: Any) -> Minimax:
 
 def fit(task: Task, partition: str, **options: Any) -> FittedClassifier:
     """The options are the costs, the prior box, and the partition's."""
-    aims, options = Aims.from_options(task.names, "balance", options)
+    aims, options = Aims.from_options(task.names, options, is_dmbrc=True)
     return PARTITIONS[partition].load()(task, aims, **options)
 
 

@@ -36,13 +36,16 @@ def fit(
     data: Dataset, z: Matrix, weights: Array, seed: int, is_dmbrc: bool, **options: Any
 ) -> ManyLabels:
     """Of the options, only the rules count."""
-    aims, _ = Aims.from_options(data.label_names, "balance", options)
+    aims, _ = Aims.from_options(data.label_names, options, is_dmbrc)
     rng, groups = np.random.default_rng(seed), groups_of(data)
     if groups is None:
         groups = group_numbers(rough_fingerprints(z))
     fold = (rng.permutation(groups.max() + 1) % FOLDS)[groups]
     observed = ~data.provenance.added_rows(len(data))
-    scorer, held_out = fit_shortlisted(z, data.labels, weights, fold, observed, rng)
+    is_held_out = fold[:, None] == np.arange(FOLDS)
+    if (parents := data.provenance.parents) is not None:  # A synthetic row leaves with each.
+        is_held_out |= parents @ is_held_out > 0
+    scorer, held_out = fit_shortlisted(z, data.labels, weights, fold, ~is_held_out, observed, rng)
     curves = sparse_curves(
         held_out[observed], data.labels.take(observed), weights[observed], groups[observed]
     )

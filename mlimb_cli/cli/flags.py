@@ -14,7 +14,7 @@ from mlimb_cli.core import parallel, progress
 from mlimb_cli.errors import UsageError
 from mlimb_cli.evaluation.metric_keys import EMPTY_LABELS, RANKING_KEYS
 from mlimb_cli.formats import FORMATS
-from mlimb_cli.formats.reading import Reading
+from mlimb_cli.formats.reading import Reading, delimiter_named
 from mlimb_cli.formats.streams import is_text_encoding
 from mlimb_cli.recipes.entries import Method, defaults_in_words, options_by_name
 from mlimb_cli.recipes.methods import DECISION_OPTIONS, METHODS, MODELS, OPTIONS, RESAMPLERS
@@ -69,8 +69,7 @@ def _encoding(ctx: click.Context, parameter: click.Parameter, name: str) -> str:
 
 
 def _character(ctx: click.Context, parameter: click.Parameter, text: str | None) -> str | None:
-    text = "\t" if text in ("tab", "\\t") else text
-    if text is not None and (len(text) != 1 or not text.isascii() or text in '"\r\n\0'):
+    if text is not None and (text := delimiter_named(text)) is None:
         raise click.BadParameter("give one ASCII character, or the word tab.")
     return text
 
@@ -110,7 +109,8 @@ _READING = [
         "--keep",
         multiple=True,
         metavar="NAME",
-        help="A feature to use, though it looks like an identifier. Repeatable.",
+        help="A feature to use, though it looks like an identifier or gives the labels away. "
+        "Repeatable.",
     ),
     _Input(
         "--text",

@@ -194,3 +194,12 @@ def joint_labels(
     appended = iter(range(len(names), len(names) + len(absent)))
     columns = [next(appended) if place is None else place for place in places]
     return names + absent, data.labels.widened(len(absent)), np.array(columns, np.intp)
+
+
+def known_labels_first(
+    data: Dataset, known: tuple[str, ...], exact: bool, open_labels: bool
+) -> tuple[list[str], Labels]:
+    """The names and cells of the `known` labels in their order, then those that only `data` has."""
+    names, cells, columns = joint_labels(data, known, exact, open_labels)
+    new = np.setdiff1d(np.arange(len(names)), columns)
+    return [*known, *(names[j] for j in new)], cells.in_order(np.append(columns, new))

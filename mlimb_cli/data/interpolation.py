@@ -14,7 +14,7 @@ import numpy as np
 
 from mlimb_cli.core import parallel
 from mlimb_cli.core.hashing import fingerprints
-from mlimb_cli.core.matrices import Array, Matrix, dense, pick_columns, spans
+from mlimb_cli.core.matrices import Array, Matrix, dense, is_number, pick_columns, spans
 from mlimb_cli.core.neighbours import nearest
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.repeats import Census, distinct_in_order
@@ -133,7 +133,7 @@ class _Space:
 
     def _cells(self, x: Matrix) -> Array:
         cells = dense(pick_columns(x, self.columns))
-        return np.where(np.abs(cells) < 1e100, cells, 0)
+        return np.where(is_number(cells), cells, 0)
 
     def points(self, x: Matrix) -> Array:
         return (self._cells(x) - self._centre) / self._spread

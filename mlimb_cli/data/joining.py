@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mlimb_cli.core.matrices import stack, stored_like
-from mlimb_cli.data.alignment import Alignment, has_open_labels, joint_labels
+from mlimb_cli.data.alignment import Alignment, has_open_labels, known_labels_first
 from mlimb_cli.data.dataset import Dataset, MemorySource
 from mlimb_cli.data.groups import groups_of, with_groups
 from mlimb_cli.data.labels import Labels
@@ -26,10 +26,8 @@ def appended(train: Dataset, test: Dataset) -> tuple[Dataset, list[str]]:
         x = stack([x, np.zeros((x.shape[0], len(texts)))], axis=1)
 
     exact, is_open = train.conventions.exact_text, has_open_labels(train)
-    names, cells, known = joint_labels(test, train.schema.label_names, exact, is_open)
-    new = np.setdiff1d(np.arange(len(names)), known)
-    y = Labels.concatenate([train.labels.widened(len(new)), cells.in_order(np.append(known, new))])
-    labels = [*train.label_names, *(names[j] for j in new)]
+    labels, cells = known_labels_first(test, train.schema.label_names, exact, is_open)
+    y = Labels.concatenate([train.labels.widened(len(labels) - train.labels.width), cells])
     schema = Schema(
         train.schema.relation,
         (*learnt, *map(label_attribute, labels)),

@@ -47,6 +47,10 @@ class Provenance:
             return bool(self.added.any())
         return any(step.get("added") for step in self.steps)
 
+    @property
+    def undersampled(self) -> bool:
+        return any(step.get("deleted") for step in self.steps)
+
     def added_rows(self, count: int) -> Array:
         """For each of the `count` rows, whether it is known to be a copy or synthetic."""
         return np.zeros(count, bool) if self.added is None else self.added

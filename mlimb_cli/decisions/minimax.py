@@ -19,7 +19,6 @@ from mlimb_cli.core.matrices import Array
 class Cut(NamedTuple):
     threshold: float  # Rows that score above it are positive.
     prior: float  # The least favourable prior, within the box.
-    risk: float  # V at that prior.
     fnr: float
     fpr: float
 
@@ -59,7 +58,8 @@ def _error_rates(scores: Array, positive: Array, weights: Array) -> tuple[Array,
     distinct = scores[last_of_each]
     margin = max(distinct[-1] - distinct[0], 1e-3) / 4
     bounds = np.concatenate([[distinct[0] - margin], distinct, [distinct[-1] + margin]])
-    cuts = (bounds[:-1] + bounds[1:]) / 2
+    # Midway between adjacent floats may round up, and a score must be above its cut.
+    cuts = np.minimum((bounds[:-1] + bounds[1:]) / 2, np.nextafter(bounds[1:], -np.inf))
     return cuts, positives_below / positives_below[-1], 1 - negatives_below / negatives_below[-1]
 
 
@@ -109,4 +109,4 @@ def minimax_point(
     worse_risk = np.maximum(miss, alarm)[allowed].round(12)
     tied = allowed[worse_risk == worse_risk.min()][::-1]
     best = tied[np.abs(miss - alarm)[tied].argmin()]
-    return Cut(float(cuts[best]), prior, float(risks.min()), float(fnr[best]), float(fpr[best]))
+    return Cut(float(cuts[best]), prior, float(fnr[best]), float(fpr[best]))

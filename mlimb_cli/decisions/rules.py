@@ -41,10 +41,10 @@ class Aims(Storable):
 
     @classmethod
     def from_options(
-        cls, labels: Sequence[str], rule: str, options: Mapping[str, Any]
+        cls, labels: Sequence[str], options: Mapping[str, Any], is_dmbrc: bool
     ) -> tuple["Aims", dict[str, Any]]:
-        """From a model's options, starting from `rule`. Also the options that are no aims."""
-        aims = cls.usual(len(labels), rule).changed(labels, options)
+        """From the options of DMBRC, or else of `br`. Also the options that are no aims."""
+        aims = cls.usual(len(labels), "balance" if is_dmbrc else "0.5").changed(labels, options)
         aims.refuse_idle(options)
         return aims, {name: own for name, own in options.items() if name not in DECISION_OPTIONS}
 

@@ -58,7 +58,7 @@ def with_fixed_split(name: str, train: Dataset, test: Dataset, splitting: Splitt
     overlap = f"{tally.seen:,} of its {counted(len(rows), 'test row')} equal training rows"
     if memory.spoil(tally):
         raise InputError(f"{overlap}, which inflates every score", "Split it again.", name)
-    if tally.seen > 2 * memory.chance * len(rows):
+    if memory.are_notable(tally):
         notes.append(overlap)
     if related := memory.rows_in_known_groups(test):
         notes.append(f"{counted(related, 'test row')} are of groups that training rows are of too")

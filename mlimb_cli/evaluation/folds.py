@@ -87,7 +87,7 @@ class Divider:
     ) -> None:
         _refuse_oversampled(data, instead)
         self.splitting, self.notes = splitting, []
-        if any(step.get("deleted") for step in data.provenance.steps):
+        if data.provenance.undersampled:
             self.notes.append(
                 "rows were deleted from it by their labels, so test rows from it are not like "
                 "new ones"

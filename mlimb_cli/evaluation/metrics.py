@@ -105,7 +105,7 @@ def _with_empty_labels(
 
 
 def evaluate(
-    truth: Labels | Array,
+    truth: Labels,
     decisions: Matrix,
     scores: Matrix | None = None,
     names: Sequence[str] | None = None,

@@ -29,12 +29,11 @@ class Outcomes(NamedTuple):
     rest_in_labels: Array
 
     @classmethod
-    def of(cls, truth: Labels | Array, decisions: Matrix, scores: Matrix | None) -> "Outcomes":
+    def of(cls, truth: Labels, decisions: Matrix, scores: Matrix | None) -> "Outcomes":
         if not is_sparse(decisions):
-            y = truth.cells() if isinstance(truth, Labels) else truth
+            y = truth.cells()
             rests = (np.zeros(size, np.int64) for size in y.shape)
             return cls(y, decisions.astype(bool), scores, None, *rests)
-        truth = truth if isinstance(truth, Labels) else Labels.from_cells(truth)
         kept = truth.sparse() + abs(decisions) + abs(decisions if scores is None else scores)
         rows, labels = kept.tocoo().coords
 

@@ -55,8 +55,9 @@ def ranking_metrics(cells: Outcomes) -> dict[str, float]:
 
     Examples
     --------
-    >>> scores = np.array([[0.9, 0.5, 0.1]])
-    >>> found = ranking_metrics(Outcomes.of(np.array([[1, 0, 1]]), scores > 0.5, scores))
+    >>> from mlimb_cli.data.labels import Labels
+    >>> truth, scores = Labels.from_cells(np.array([[1, 0, 1]])), np.array([[0.9, 0.5, 0.1]])
+    >>> found = ranking_metrics(Outcomes.of(truth, scores > 0.5, scores))
     >>> found["ranking_loss"], found["coverage"], found["one_error"], found["micro_auc"]
     (0.5, 2.0, 0.0, 0.5)
     """

@@ -14,10 +14,9 @@ from mlimb_cli._version import __version__
 from mlimb_cli.core.hashing import digest
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.groups import groups_of
-from mlimb_cli.errors import OutputError
 from mlimb_cli.evaluation.engine import Fold, Run
 from mlimb_cli.evaluation.metric_keys import METRICS
-from mlimb_cli.formats.streams import open_output
+from mlimb_cli.formats.streams import make_folder, open_output
 from mlimb_cli.recipes.steps import Recipe
 from mlimb_cli.training.scale import has_many_labels
 
@@ -59,13 +58,9 @@ class ResultsFolder:
 
     def __init__(self, folder: str | None) -> None:
         self._folder = folder and os.path.join(folder, "tasks")
-        try:
-            if self._folder:
-                os.makedirs(self._folder, exist_ok=True)
-        except OSError as error:
-            raise OutputError(
-                f"cannot be made: {error.strerror}", "Name a folder.", folder
-            ) from None
+        if folder:
+            make_folder(folder)  # So that a fault names what the user typed.
+            make_folder(os.path.join(folder, "tasks"))
 
     def get(self, key: str, needed: Iterable[str] = ()) -> Run | None:
         """A finished task, unless its file is damaged or is older than a `needed` metric."""

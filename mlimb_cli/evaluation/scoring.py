@@ -36,7 +36,7 @@ def _require_known_labels(data: Dataset) -> None:
 
 
 def _resampling_notes(data: Dataset) -> list[str]:
-    if data.provenance.oversampled or any(step.get("deleted") for step in data.provenance.steps):
+    if data.provenance.oversampled or data.provenance.undersampled:
         return ["it was resampled, so these figures do not describe new data"]
     return []
 
@@ -134,7 +134,7 @@ def _overlap_notes(
             f"Use rows that were set aside before training{instead}.",
             data.name,
         )
-    if seen > 2 * memory.chance * len(data) or memory.spoil(prediction.tally):
+    if memory.are_notable(prediction.tally):
         notes.append(overlap)
     if related := memory.rows_in_known_groups(data):
         notes.append(

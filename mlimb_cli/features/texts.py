@@ -49,13 +49,13 @@ class Texts(Storable):
         return inputs + sum(part.check(0) for part in parts)
 
     def beside(self, z: Matrix, texts: Sequence[Array], embedded: Array | None = None) -> Matrix:
-        """`z` holds the table's prepared features. The rows are embedded here unless they were."""
+        """`z` holds the table's prepared features. With an encoder, the rows come `embedded`."""
         each = self.length / len(texts) ** 0.5
         parts = [z]
         for vocabulary, column in zip(self.vocabularies, texts, strict=True):
             parts.append(vocabulary.transform(column.tolist()) * each)
-        if self.encoder:
-            parts.append(self.length * (self.encoder(texts) if embedded is None else embedded))
+        if embedded is not None:
+            parts.append(self.length * embedded)
         return stack([csr(part, dtype=np.float32) for part in parts if part.shape[1]], axis=1)
 
 

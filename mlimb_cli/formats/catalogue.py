@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from mlimb_cli.core import progress
 from mlimb_cli.errors import MlimbError, OutputError, UsageError, shown
-from mlimb_cli.formats.streams import Outputs
+from mlimb_cli.formats.streams import Outputs, make_folder
 
 MIRROR, CACHE = "MLIMB_MIRROR", "MLIMB_CACHE"  # Environment variables.
 _ADDRESS = (
@@ -114,10 +114,7 @@ def fetch(sets: Sequence[PublicSet], folder: str) -> list[list[str]]:
         for public, file in wanted:
             sources[os.path.join(folder, file.name)] = _cached(public, file)
             advance(file.size)
-    try:
-        os.makedirs(folder, exist_ok=True)
-    except OSError as error:
-        raise OutputError(f"cannot be made: {error.strerror}", "Name a folder.", folder) from None
+    make_folder(folder)
     with Outputs() as outputs:
         for path, source in sources.items():
             if not os.path.lexists(path):

@@ -68,7 +68,7 @@ def read_file(file: BinaryIO, path: str, reading: Reading) -> Dataset:
         lines = {number: line for number, _, line in found if reading.unlabelled or line.strip()}
     if not reading.unlabelled and not any(map(_LABEL.search, lines.values())):
         raise InputError(f"no line has a {FASTTEXT_LABEL}NAME", "Is this fastText's format?")
-    theirs = [a.name for a in reading.like.features if a.kind == "string"] if reading.like else []
+    theirs = reading.expected_texts
     name = theirs[0] if len(theirs) == 1 and theirs[0] != _TAGS else "text"
     marks = read_companion(path)
     reading = replace(reading, tags=(_TAGS,), text=(name,), item="")
@@ -101,7 +101,7 @@ def _texts(data: Dataset) -> dict[str, Array]:
     raise InputError("has no text to write as fastText lines", "Name it with --text.", data.name)
 
 
-def losses(data: Dataset, writing: Writing) -> list[str]:
+def losses(data: Dataset) -> list[str]:
     texts = _texts(data)
     others = [name for name in data.schema.feature_names if name not in texts]
     spaced = [name for name in data.label_names if len(name.split()) > 1]

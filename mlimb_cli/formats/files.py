@@ -8,7 +8,7 @@ from types import ModuleType
 
 from mlimb_cli.core import progress
 from mlimb_cli.data.dataset import Dataset
-from mlimb_cli.errors import InputError, MlimbError, UsageError
+from mlimb_cli.errors import InputError, MlimbError, UsageError, reading_of
 from mlimb_cli.formats import FASTTEXT_LABEL, FOREIGN_SUFFIXES, FORMATS
 from mlimb_cli.formats.metadata.mulan_xml import refused_by_mulan, write_xml
 from mlimb_cli.formats.reading import Reading
@@ -24,7 +24,7 @@ def format_of(path: str) -> str | None:
 
 
 def _unsupported(path: str, kind: type[MlimbError], what: str = "supported") -> MlimbError:
-    remedy = "Use .arff, .csv, .tsv, .jsonl, .parquet or .libsvm."
+    remedy = "Use .arff, .csv, .tsv, .jsonl, .parquet, .libsvm or .ft."
     return kind(f"{split_name(path)[1]} files are not {what}", remedy, path)
 
 
@@ -62,14 +62,12 @@ def _read(path: str, reading: Reading) -> Dataset:
 
 
 def read_dataset(path: str, reading: Reading) -> Dataset:
-    try:
+    with reading_of(display_name(path)):
         data = _read(path, reading)
         if reading.for_learning and not (reading.labels_only or reading.like):
             from mlimb_cli.data.screening import screened
 
             data = screened(data)
-    except InputError as error:
-        raise error.at(display_name(path)) from None
     return data
 
 
@@ -79,7 +77,7 @@ def write_dataset(data: Dataset, path: str, writing: Writing, outputs: Outputs) 
     if known.writer is None or split_name(path)[1] in FOREIGN_SUFFIXES:
         raise _unsupported(path, UsageError, "written" if known.writer is None else "supported")
     writer = _module(known.writer)
-    lost = [f"{writing.format.upper()} cannot hold {what}" for what in writer.losses(data, writing)]
+    lost = [f"{writing.format.upper()} cannot hold {what}" for what in writer.losses(data)]
     if not writing.keeps_layout(data):
         lost += data.source.simplifications()
     if writing.format == "arff" and data.schema.mulan:

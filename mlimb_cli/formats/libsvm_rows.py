@@ -8,11 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlimb_cli.core import limits
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.errors import InputError, shown
 from mlimb_cli.formats import arrow
-from mlimb_cli.formats.shared_file import SharedFile
+from mlimb_cli.formats.shared_file import SharedFile, line_bounds
 from mlimb_cli.formats.streams import undecodable
 
 BLOCK_BYTES = 1 << 20
@@ -63,24 +62,12 @@ def read_header(lines: Iterator[tuple[int, int, str]]) -> Header:
 
 def text_blocks(file: SharedFile, offset: int) -> Iterator[tuple[int, bytes]]:
     """Whole lines, each block with its offset."""
-    size = BLOCK_BYTES
-    while offset < file.size:
-        data = file.read(offset, size)
-        is_last = offset + len(data) >= file.size
-        if cut := len(data) if is_last else data.rfind(b"\n") + 1 or data[:-1].rfind(b"\r") + 1:
-            yield offset, data[:cut]
-            offset, size = offset + cut, BLOCK_BYTES
-        elif (size := 2 * size) > 2 * limits.LINE_BYTES:
-            raise limits.line_too_long().at(file.name, file.lines_at([offset])[0])
+    return ((start, data[:size]) for start, data, size in file.blocks(offset, BLOCK_BYTES))
 
 
 def _lines(data: bytes) -> tuple[Array, Array, arrow.Column]:
     """Where each starts and ends, and its bytes."""
-    text = np.frombuffer(data + b"\n" * (data[-1:] not in b"\r\n") + b" ", np.uint8)
-    is_cr, is_lf = text[:-1] == ord("\r"), text == ord("\n")
-    breaks = np.flatnonzero(is_lf[:-1] | (is_cr & ~is_lf[1:]))
-    starts = np.append(0, breaks[:-1] + 1)
-    ends = breaks - (is_lf[breaks] & is_cr[breaks - 1] & (breaks > starts))
+    starts, ends = line_bounds(data)
     with_gaps = arrow.slices(data, np.column_stack([starts, ends]).ravel(), None)
     return starts, ends, with_gaps.take(arrow.from_numpy(2 * np.arange(len(starts))))
 

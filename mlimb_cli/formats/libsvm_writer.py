@@ -25,7 +25,7 @@ def _held(data: Dataset) -> list[int]:
     return [j for j, a in enumerate(data.schema.feature_attributes) if a.kind != "string"]
 
 
-def losses(data: Dataset, writing: Writing) -> list[str]:
+def losses(data: Dataset) -> list[str]:
     if data.labels.unknown_counts.any():
         raise OutputError(
             "LibSVM cannot hold unknown label cells, and would turn them into negatives",

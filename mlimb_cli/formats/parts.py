@@ -17,6 +17,7 @@ from mlimb_cli.formats.streams import (
     STANDARD,
     Outputs,
     check_output,
+    make_folder,
     open_input,
     split_name,
     text_lines,
@@ -67,10 +68,7 @@ class PartFolder:
 
     def write(self, names: list[str], parts: Iterator[Dataset]) -> list[str]:
         """Write all parts or none, then remove stale ones. Gives notes for the user."""
-        try:
-            os.makedirs(self._folder, exist_ok=True)
-        except OSError as error:
-            raise OutputError(f"cannot be made: {error.strerror}", "", self._folder) from None
+        make_folder(self._folder)
         paths, earlier = list(map(self.path, names)), self._earlier_parts()
         for path in paths:
             check_output(path, [self._source])

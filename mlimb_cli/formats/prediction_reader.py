@@ -1,7 +1,6 @@
 """Predictions from any tool, for `evaluate --predictions`, matched to the rows of a data set."""
 
 import io
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import BinaryIO, NamedTuple
@@ -15,8 +14,8 @@ from mlimb_cli.data.alignment import has_open_labels
 from mlimb_cli.data.conventions import Conventions, Precedent
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.identifiers import named_like_an_identifier
-from mlimb_cli.data.spellings import positions
-from mlimb_cli.errors import InputError, counted, listed, shown
+from mlimb_cli.data.spellings import loose, positions
+from mlimb_cli.errors import InputError, counted, listed, reading_of, shown
 from mlimb_cli.formats import FASTTEXT_LABEL, arrow, fasttext
 from mlimb_cli.formats.arff import reader as arff_reader
 from mlimb_cli.formats.files import format_of
@@ -28,7 +27,7 @@ from mlimb_cli.formats.spreadsheet import unguarded
 from mlimb_cli.formats.streams import display_name, open_input
 from mlimb_cli.formats.tables.columns import RowError, distinct_texts
 from mlimb_cli.formats.tables.csv_cells import CsvFile
-from mlimb_cli.formats.tables.json_reader import JsonFile
+from mlimb_cli.formats.tables.json_cells import JsonFile
 from mlimb_cli.formats.tables.parquet_reader import ParquetTable
 from mlimb_cli.formats.tables.raw import MemoryTable, RawTable
 from mlimb_cli.formats.tables.tag_columns import read_tags
@@ -47,7 +46,7 @@ class Predicted(NamedTuple):
     notes: list[str]
 
 
-def _from_arff(file: BinaryIO, path: str, data: Dataset) -> RawTable:
+def _from_arff(file: BinaryIO, path: str) -> RawTable:
     # No column is taken for a label, since it may hold scores.
     found = arff_reader.read_file(file, path, Reading(like=Precedent(), unlabelled=True))
     columns = {
@@ -77,7 +76,7 @@ def _opened(path: str, data: Dataset) -> tuple[RawTable, list[str] | None]:
     format = format or _format_by_content(file.read(_HEAD_BYTES))
     file.seek(0)
     if format == "arff":
-        return _from_arff(file, path, data), None
+        return _from_arff(file, path), None
     if format == "parquet":
         return MemoryTable(pq.read_table(pa.BufferReader(arrow.whole_file(file)))), None
     if format == "jsonl":
@@ -221,9 +220,7 @@ def _renamed_ids(table: RawTable, data: Dataset, labels: list[str]) -> list[tupl
 
 
 def _by_value(text: str) -> str:
-    """Other tools drop leading zeros, and write 3 as 3.0."""
-    match = re.fullmatch(r"0*(\d+?)(?:\.0+)?", text)
-    return match[1] if match else text
+    return loose(text, exact=True)
 
 
 def _saved_rows(table: RawTable, data: Dataset) -> Array | None:
@@ -284,7 +281,7 @@ def _matched_rows(table: RawTable, data: Dataset, labels: list[str]) -> Array | 
 
 def read_predictions(path: str, data: Dataset) -> Predicted:
     """Labels are matched by name, or by position if there is no header; rows by id, or in order."""
-    try:
+    with reading_of(display_name(path)):
         table, labels = _opened(path, data)
         with table.locating():
             if not labels and (columns := _tags_column(table, data)):
@@ -303,8 +300,6 @@ def read_predictions(path: str, data: Dataset) -> Predicted:
                 f"has {counted(decisions.shape[0], 'row')}, but {data.name} has {len(data):,}",
                 "Give one row of predictions for each row of data, in the same order.",
             )
-    except InputError as error:
-        raise error.at(display_name(path)) from None
     if rows is None:
         return predicted
     return predicted._replace(

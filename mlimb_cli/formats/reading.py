@@ -7,6 +7,12 @@ if TYPE_CHECKING:
     from mlimb_cli.data.conventions import Precedent
 
 
+def delimiter_named(text: str) -> str | None:
+    """None if `text` is neither a character that can be one nor a name for the tab."""
+    text = "\t" if text in ("tab", "\\t") else text
+    return text if len(text) == 1 and text.isascii() and text not in '"\r\n\0' else None
+
+
 @dataclass(frozen=True)
 class Reading:
     """Down to `group`, each field is the command-line option of the same name."""
@@ -41,7 +47,7 @@ class Reading:
     unlabelled: bool = False
     # The features will not be used, so a table need not read them.
     labels_only: bool = False
-    # Something will learn from the features, so look for identifiers among them.
+    # Something will learn from the features, so look for identifiers, giveaways and prose.
     for_learning: bool = True
     # Above 0: check every cell at once, and report up to this many faults.
     most_faults: int = 0
@@ -54,3 +60,8 @@ class Reading:
     def expected(self) -> tuple[str, ...]:
         """A model's labels."""
         return self.like.labels if self.like else ()
+
+    @property
+    def expected_texts(self) -> list[str]:
+        """A model's columns of text."""
+        return [a.name for a in self.like.features if a.kind == "string"] if self.like else []

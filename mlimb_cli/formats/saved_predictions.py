@@ -9,9 +9,10 @@ from mlimb_cli.data.dataset import Dataset, MemorySource
 from mlimb_cli.data.labels import Labels
 from mlimb_cli.data.schema import Attribute, Schema, label_attribute
 from mlimb_cli.errors import UsageError
+from mlimb_cli.formats import FOREIGN_SUFFIXES
 from mlimb_cli.formats.files import format_of, write_dataset
 from mlimb_cli.formats.predictions import Identifiers
-from mlimb_cli.formats.streams import Outputs
+from mlimb_cli.formats.streams import Outputs, split_name
 from mlimb_cli.formats.writing import Writing
 
 SCORE = "score:"  # Before a label's name.
@@ -19,7 +20,9 @@ OURS = "mlimb_"  # Before the name of a column of numbers, if the data has that 
 
 
 def saved_format(path: str) -> str:
-    if (format := format_of(path) or "csv") not in ("csv", "tsv", "jsonl", "parquet", "arff"):
+    format = format_of(path) or "csv"
+    is_foreign = split_name(path)[1] in FOREIGN_SUFFIXES
+    if is_foreign or format not in ("csv", "tsv", "jsonl", "parquet", "arff"):
         raise UsageError("--save-predictions writes .csv, .tsv, .jsonl, .parquet or .arff")
     return format
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlimb_cli.data.conventions import Conventions
-from mlimb_cli.errors import InputError, shown
+from mlimb_cli.errors import InputError, reading_of, shown
 from mlimb_cli.formats import AVERAGE_RANK, CASE
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.spreadsheet import unguarded
@@ -75,11 +75,9 @@ def _wide(file: CsvFile, reading: Reading, metrics: Collection[str]) -> Scores:
 
 def read_scores(path: str, reading: Reading, metric: str, metrics: Collection[str]) -> Scores:
     """`metric` is the column to take from a table with a row for each data set and method."""
-    try:
+    with reading_of(display_name(path)):
         file = CsvFile(open_input(path, reading.encoding), reading)
         with file.locating():
             if {"dataset", "method"} <= set(file.names):
                 return _long(file, reading, metric)
             return _wide(file, reading, metrics)
-    except InputError as error:
-        raise error.at(display_name(path)) from None

@@ -3,15 +3,30 @@
 import os
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import BinaryIO
 
 import numpy as np
 
+from mlimb_cli.core import limits
 from mlimb_cli.core.matrices import Array
 from mlimb_cli.errors import InputError
 
 _CHUNK = 1 << 21
+
+
+def whole_lines(data: bytes) -> int:
+    """The length of `data` up to its last line break. A CR at its very end may be half of one."""
+    return data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+
+
+def line_bounds(data: bytes) -> tuple[Array, Array]:
+    """Where each line starts, and where it ends before its LF, CRLF or CR."""
+    text = np.frombuffer(data + b"\n" * (data[-1:] not in b"\r\n") + b" ", np.uint8)
+    is_cr, is_lf = text[:-1] == ord("\r"), text == ord("\n")
+    breaks = np.flatnonzero(is_lf[:-1] | (is_cr & ~is_lf[1:]))
+    starts = np.append(0, breaks[:-1] + 1)
+    return starts, breaks - (is_lf[breaks] & is_cr[breaks - 1] & (breaks > starts))
 
 
 class SharedFile:
@@ -40,6 +55,21 @@ class SharedFile:
 
     def read(self, offset: int, size: int) -> bytes:
         return self.pieces([offset], [size])[0]
+
+    def blocks(
+        self, offset: int, block_bytes: int, whole: Callable[[bytes], int] = whole_lines
+    ) -> Iterator[tuple[int, bytes, int]]:
+        """From `offset` on: each block's offset, its bytes, and how many are of whole rows."""
+        size = block_bytes
+        while offset < self.size:
+            data = self.read(offset, size)
+            if cut := len(data) if offset + len(data) >= self.size else whole(data):
+                yield offset, data, cut
+                offset, size = offset + cut, block_bytes
+            elif size > limits.LINE_BYTES:
+                raise limits.line_too_long().at(self.name, self.lines_at([offset])[0])
+            else:
+                size = min(4 * size, limits.LINE_BYTES + 1)
 
     def lines_at(self, offsets: Sequence[int]) -> list[int]:
         """Line numbers cost a pass of their own, so they are counted only for messages."""

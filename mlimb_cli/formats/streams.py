@@ -13,7 +13,7 @@ from types import TracebackType
 from typing import BinaryIO, cast
 
 from mlimb_cli.core import limits
-from mlimb_cli.errors import InputError, OutputError
+from mlimb_cli.errors import InputError, OutputError, reading_of
 
 STANDARD = "-"
 _COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
@@ -70,10 +70,8 @@ def open_input(path: str, encoding: str | None = "utf-8") -> BinaryIO:
             return file
         if compressor:
             file = opened.enter_context(import_module(compressor).open(file))
-        try:
+        with reading_of(display_name(path)):
             return _spool(_chunks(file, encoding if recode else None), text=encoding is not None)
-        except InputError as error:
-            raise error.at(display_name(path)) from None
 
 
 def _is_regular(path: str) -> bool:
@@ -268,10 +266,17 @@ def _writing(path: str) -> Iterator[None]:
 
 
 @contextmanager
-def open_output(path: str, whole: bool = False) -> Iterator[BinaryIO]:
+def open_output(path: str) -> Iterator[BinaryIO]:
     """One atomic file."""
-    with Outputs(whole) as outputs, outputs.open(path) as file:
+    with Outputs() as outputs, outputs.open(path) as file:
         yield file
+
+
+def make_folder(path: str) -> None:
+    try:
+        os.makedirs(path, exist_ok=True)
+    except OSError as error:
+        raise OutputError(f"cannot be made: {error.strerror}", "Name a folder.", path) from None
 
 
 def lines_in(chunks: Iterable[tuple[int, bytes]]) -> Iterator[bytes]:

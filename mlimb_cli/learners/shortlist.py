@@ -12,6 +12,7 @@ from mlimb_cli.core.matrices import (
     padded,
     row_width,
     spans,
+    squared_norms,
     stack,
 )
 from mlimb_cli.core.storable import Points, Storable, Vector, require
@@ -51,7 +52,7 @@ class Shortlist(Storable):
         if not is_sparse(z):
             return cls(np.ascontiguousarray((by_label.T @ z).T / len(z) ** 0.5), counts)
         by_feature = z.T.tocsr()
-        lengths = np.sqrt(by_feature.multiply(by_feature).sum(axis=1)).clip(1e-12)
+        lengths = np.sqrt(squared_norms(by_feature)).clip(1e-12)
         votes = csr(by_feature.multiply(1 / lengths[:, None])) @ by_label
         most, sizes = max(_FEWEST_VOTES, _VOTES_PER_ROW // row_width(z)), np.diff(votes.indptr)
         feature = np.repeat(np.arange(len(sizes)), sizes)

@@ -166,16 +166,20 @@ def fit_shortlisted(
     labels: Labels,
     weights: Array,
     fold: Array,
+    trains: Array,
     observed: Array,
     rng: np.random.Generator,
 ) -> tuple[Shortlisted, Matrix]:
-    """The scorer, and each row's probabilities from the folds that it is not in."""
+    """The scorer, and each row's probabilities from the fit that held out its `fold`.
+
+    `trains` is rows by folds, and says which rows that fit may learn from.
+    """
     z, weights = _unit_rows(z), (weights / weights.mean()).astype(np.float32)
     y = csr(labels.sparse().multiply(weights[:, None]))
     members = [np.flatnonzero(fold == k) for k in range(FOLDS)]
     lists, counts = [], []
     for k, rows in enumerate(progress.track(members, "Shortlisting", FOLDS)):
-        shortlist = Shortlist.of(z[fold != k], y[fold != k])
+        shortlist = Shortlist.of(z[trains[:, k]], y[trains[:, k]])
         lists.append(shortlist(z[rows]) if len(rows) else y[rows])
         counts.append(shortlist.counts)
     order = np.concatenate(members)
@@ -185,9 +189,7 @@ def fit_shortlisted(
     by_count = np.argsort(-labels.counts, kind="stable")
     numbered = csr((np.arange(2.0, listed.nnz + 2), listed.indices, listed.indptr), listed.shape)
     cells = numbered.maximum(y[order].sign()).T.tocsr()[by_count]
-    problem = _Problem(
-        z[order], labels.take(order), weights[order, None] * (fold[order, None] != np.arange(FOLDS))
-    )
+    problem = _Problem(z[order], labels.take(order), (weights[:, None] * trains)[order])
     blocks = list(_blocks(np.diff(cells.indptr), z))
     fits = parallel.imap(lambda span: problem.fit_block(cells[span], by_count[span]), blocks)
     slopes, intercepts, margins = zip(*progress.track(fits, "Training", len(blocks)), strict=True)

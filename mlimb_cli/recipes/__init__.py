@@ -1,1 +1,1 @@
-"""What users can ask for: options, the tables of methods, SPECs. Nothing here imports NumPy."""
+"""What users can ask for: options, the tables of methods, SPECs. Help gets no NumPy from here."""

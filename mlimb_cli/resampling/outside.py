@@ -18,6 +18,7 @@ from mlimb_cli.core.matrices import (
     for_foreign_code,
     is_number,
     is_sparse,
+    rows_holding,
     spans,
     squared_norms,
     stack,
@@ -75,9 +76,7 @@ def _equal_rows(keys: list[Array], new_keys: list[Array]) -> Array:
     """For each returned row, the first given row with an equal key, or -1."""
     equal = np.full(len(new_keys[0]), -1)
     for given, returned in zip(keys, new_keys, strict=True):
-        distinct, first = np.unique(given, return_index=True)
-        at = np.searchsorted(distinct, returned).clip(max=len(distinct) - 1)
-        equal = np.where((equal < 0) & (distinct[at] == returned), first[at], equal)
+        equal = np.where(equal < 0, rows_holding(returned, given), equal)
     return equal
 
 

@@ -38,6 +38,7 @@ def with_probabilities(model: Model) -> Model:
 
 def recut(model: Model, step: Step) -> Model:
     """What fitting `step` would give, from another that `uses_the_plain_blend`."""
-    aims, _ = Aims.from_options(model.labels, "balance", step.options)
-    classifier = replace(adjustable(model), is_dmbrc=step.name == "dmbrc").adjusted(aims)
+    is_dmbrc = step.name == "dmbrc"
+    aims, _ = Aims.from_options(model.labels, step.options, is_dmbrc)
+    classifier = replace(adjustable(model), is_dmbrc=is_dmbrc).adjusted(aims)
     return replace(model, method=str(step), classifier=classifier)

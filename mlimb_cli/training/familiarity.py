@@ -95,6 +95,10 @@ class TrainingRows(Storable):
         noise = 3 * math.sqrt(self.chance * (1 - self.chance) / max(1, tally.rows))
         return tally.seen > (self.chance + noise + _SPOILING_SHARE) * tally.rows
 
+    def are_notable(self, tally: Tally) -> bool:
+        """Whether more of the rows were trained on than chance explains."""
+        return tally.seen > 2 * self.chance * tally.rows or self.spoil(tally)
+
     def rows_in_known_groups(self, data: Dataset) -> int:
         if self.group is None or self.group_keys is None:
             return 0

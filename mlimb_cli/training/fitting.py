@@ -159,7 +159,7 @@ def train(data: Dataset, recipe: Recipe, seed: int) -> Trained:
     assert recipe.tuning is None
     given, outcomes = data, list[Outcome]()
     data.usable_features()  # Parsed once, for all that follows.
-    if any(step.get("deleted") for step in data.provenance.steps) and not data.deleted:
+    if data.provenance.undersampled and not data.deleted:
         note = (
             "rows were deleted from it, so held-out rates may be too good; --resample counts them"
         )

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
@@ -15,6 +15,7 @@ from mlimb_cli.decisions.minimax import minimax_cut
     st.sampled_from([1, 2]),
     st.sampled_from([(0, 1), (0.1, 0.3), (0.7, 0.9), (0.5, 0.5)]),
 )
+@example([(1, 0), (4, 6), (6, 9)], 1, 1, (0, 1))  # Two scores are adjacent floats.
 def test_the_maximum_bayes_risk_equals_a_linear_programs(profiles, a, b, box):
     counts = np.array(profiles, float)
     assume(counts.sum(axis=0).all())
@@ -29,10 +30,10 @@ def test_the_maximum_bayes_risk_equals_a_linear_programs(profiles, a, b, box):
 
     scores = np.repeat(p1 / (p1 + p0), 2)
     cut = minimax_cut(scores, np.tile([True, False], size), counts.ravel(), a, b, box)
-    assert cut.risk == pytest.approx(-program.fun, abs=1e-9) and box[0] <= cut.prior <= box[1]
+    risk = cut.prior * a * cut.fnr + (1 - cut.prior) * b * cut.fpr
+    assert risk == pytest.approx(-program.fun, abs=1e-9) and box[0] <= cut.prior <= box[1]
     positive = scores[::2] > cut.threshold
     assert (cut.fnr, cut.fpr) == pytest.approx((p1[~positive].sum(), p0[positive].sum()))
-    assert cut.prior * a * cut.fnr + (1 - cut.prior) * b * cut.fpr == pytest.approx(cut.risk)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -352,3 +352,17 @@ def test_the_api_takes_a_fixed_split_of_arrays():
 def test_an_objects_key_follows_its_settings():
     keys = {Outside.of(RandomForestClassifier(n), "model").identity for n in (5, 5, 6)}
     assert len(keys) == 2
+
+
+@pytest.mark.parametrize(
+    "rows, said",
+    [
+        ("np.arange(len(X))", "added and deleted no rows."),
+        ("np.r_[20 : len(X), 30, 31]", "added 2 rows and deleted 20 rows."),
+    ],
+)
+def test_the_summary_says_all_that_a_resampler_did(rows, said):
+    code = f"def fit_resample(self, X, Y): return X[{rows}], Y[{rows}]"
+    write("mine.py", f"import numpy as np\nclass Some:\n    {code}\n")
+    done = mlimb("resample", MACHINES, "-o", "o.arff", "--method", "mine.Some")
+    assert f"mine.Some {said}" in done.out

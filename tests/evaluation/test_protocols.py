@@ -155,3 +155,19 @@ def test_saved_predictions_are_matched_by_their_row_numbers():
     csv("sorted.csv", pd.read_csv("p.csv").sort_values("fold"))
     again = result(*words, "--predictions", "sorted.csv")
     assert again["metrics"]["macro_f1"] == pytest.approx(found["pooled"]["macro_f1"])
+
+
+def test_a_score_does_not_depend_on_the_other_methods_of_a_study():
+    data, spec = generated(), "br:base=blend,threshold=y0:f1"
+    alone, after = (m.compare({"d": data}, own, cv=2) for own in ([spec], ["dmbrc", spec]))
+    assert list(alone.table()["d"].values()) == list(after.table()["d"].values())[1:]
+
+
+def test_a_study_refuses_one_methods_own_way_of_reading_the_data():
+    with pytest.raises(m.MlimbError, match="nominal cannot be one method's"):
+        m.compare(generated(), [m.BinaryRelevance(nominal=[0])])
+
+
+def test_a_foreign_suffix_for_predictions_is_refused_before_the_data_is_read():
+    done = mlimb("evaluate", "absent.arff", "--cv", 2, "--save-predictions", "p.npz", status=2)
+    assert "--save-predictions writes" in done.err

@@ -76,6 +76,12 @@ def test_held_out_rates_promise_nothing_for_random_labels(tagged, rng):
     assert np.mean([label["fnr"] + label["fpr"] for label in common]) > 0.9
 
 
+def test_a_synthetic_row_does_not_give_its_parents_away(tagged, rng):
+    noise = rng.normal(size=(ROWS, 200))
+    rare = m.Classifier("mlsmote+dmbrc").fit(noise, tagged[1]).per_label_[80:]
+    assert np.mean([own["fnr"] + own["fpr"] for own in rare if own["fnr"] is not None]) > 0.9
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_metrics_of_sparse_predictions_equal_those_of_dense_ones(seed):
     rng = np.random.default_rng(seed)

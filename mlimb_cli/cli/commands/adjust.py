@@ -5,7 +5,7 @@ import click
 
 from mlimb_cli.cli import flags
 from mlimb_cli.cli.output import Output, load_for_model, notes
-from mlimb_cli.errors import InputError, UsageError
+from mlimb_cli.errors import UsageError, reading_of
 from mlimb_cli.formats.reading import Reading
 from mlimb_cli.formats.streams import open_output
 from mlimb_cli.recipes.specs import parsed_options
@@ -54,10 +54,8 @@ def adjust(
     from mlimb_cli.training.model_file import read_model, write_model
 
     model = read_model(trained)
-    try:
+    with reading_of(trained):
         model = adjusted(model, options)
-    except InputError as error:
-        raise error.at(trained) from None
     if file is not None:
         from mlimb_cli.evaluation.scoring import curves_on
 

@@ -4,7 +4,7 @@ import click
 
 from mlimb_cli.cli import flags
 from mlimb_cli.cli.output import Output, Picture
-from mlimb_cli.errors import InputError
+from mlimb_cli.errors import reading_of
 from mlimb_cli.formats.reading import Reading
 
 
@@ -30,9 +30,7 @@ def info(trained: str, per_label: bool, out: Output) -> None:
     summary = {"model": trained, **model_summary(model)}
     pictures: list[Picture] = []
     if out.plot or out.report:
-        try:
+        with reading_of(trained):
             curves = adjustable(model).curves
-        except InputError as error:
-            raise error.at(trained) from None
         pictures = [("Held-out curves and cuts", "label_curves", (curves, summary["per_label"]))]
     out.show(partial(info_page, summary, per_label), [summary], summary["per_label"], pictures)

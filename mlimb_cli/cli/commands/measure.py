@@ -61,7 +61,7 @@ def measure(
 ) -> None:
     """Show how imbalanced the labels are.
 
-    Reads an ARFF file once and keeps only its labels in memory.
+    Reads a large file a block at a time, and keeps only its labels in memory.
 
     \b
     Example:

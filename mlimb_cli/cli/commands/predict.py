@@ -59,7 +59,7 @@ def predict(
     """Label new rows with a trained model.
 
     Writes one row for each row of FILE, whose labels may be unknown (?) or absent. Works through
-    an ARFF file a block at a time.
+    a large file a block at a time.
 
     \b
     Example:
@@ -77,7 +77,7 @@ def predict(
     if format not in _FORMATS or suffix in FOREIGN_SUFFIXES:
         raise UsageError(
             f"predictions cannot be written as {suffix}",
-            "Use .csv, .tsv, .jsonl, .arff or .parquet.",
+            "Use .csv, .tsv, .jsonl, .arff, .parquet or .ft.",
         )
     if format == "fasttext" and (scores or id_names):
         raise UsageError("fastText lines hold labels alone, without --scores or --id")

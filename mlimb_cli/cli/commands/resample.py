@@ -44,8 +44,8 @@ def resample(
 ) -> None:
     """Add or delete rows to reduce imbalance.
 
-    Resample training data only: split first. The random methods keep only an ARFF file's labels
-    in memory and copy its rows unchanged; the neighbour methods load the features.
+    Resample training data only: split first. The random methods copy rows unchanged, a block at a
+    time; the neighbour methods load the features.
 
     \b
     Example:

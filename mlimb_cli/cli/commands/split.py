@@ -45,7 +45,7 @@ def split(
     """Divide the rows into stratified parts.
 
     Writes DIR/STEM-train, -validation and -test, or DIR/STEM-foldK-train and -test, in the input's
-    format. Rows are copied unchanged, and those with equal features stay together. An ARFF file
+    format. Rows are copied unchanged, and those with equal features stay together. A large file
     is read a block at a time.
 
     \b

@@ -115,9 +115,11 @@ def outcome_lines(outcomes: Sequence[Any]) -> Page:
     lines: Page = []
     for method, asked, added, deleted, stopped in outcomes:
         if not added + deleted:
-            lines.append(Strong(f"{method} changed nothing: {stopped}."))
+            done = f"changed nothing: {stopped}" if stopped else "added and deleted no rows"
+            lines.append(Strong(f"{method} {done}."))
             continue
-        done = f"added {counted(added, 'row')}" if added else f"deleted {counted(deleted, 'row')}"
+        changes = {"added": added, "deleted": deleted}
+        done = " and ".join(f"{verb} {counted(n, 'row')}" for verb, n in changes.items() if n)
         lines.append(
             Strong(f"{method} {done}" + ("." if asked is None else f" of {asked:,} asked for."))
         )

@@ -123,7 +123,7 @@ def training_page(summary: dict[str, Any], per_label: bool) -> Page:
         page.append(f"One class only, which is always predicted: {listed(summary['constant'])}.")
     if summary["left_out"]:
         page.append(
-            f"Left out as identifiers, paths or ignored: {listed(summary['left_out'])}. "
+            f"Left out as identifiers, paths, giveaways or ignored: {listed(summary['left_out'])}. "
             "To learn from a column of strings, pass --text NAME."
         )
     if summary["group"]:

@@ -40,20 +40,8 @@ class ArffSource(Source):
 
     def _text_blocks(self) -> Iterator[tuple[int, bytes]]:
         """Whole lines in the form that the lexer wants, each block with its offset in the file."""
-        offset, size, end = self._data_start, BLOCK_BYTES, self.file.size
-        while offset < end:
-            data = self.file.read(offset, size)
-            last = data.rfind(b"\n")
-            cut = max(last, data.rfind(b"\r", last + 1)) + 1
-            if offset + len(data) >= end:
-                cut = len(data)
-            if cut:
-                yield offset - 1, b"".join([b"\n", memoryview(data)[:cut], b"\n", PADDING])
-                offset, size = offset + cut, BLOCK_BYTES
-            elif size > limits.LINE_BYTES:
-                raise limits.line_too_long().at(self.name, self.file.lines_at([offset])[0])
-            else:
-                size = min(4 * size, limits.LINE_BYTES + 1)
+        for offset, data, size in self.file.blocks(self._data_start, BLOCK_BYTES):
+            yield offset - 1, b"".join([b"\n", memoryview(data)[:size], b"\n", PADDING])
 
     def _scan(self, reader: RowReader, shape: Callable[[int, Rows], T]) -> Iterator[T]:
         """Pass each block's rows through `shape`, on several threads. Raises the faults found."""

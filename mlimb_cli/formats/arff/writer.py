@@ -101,5 +101,5 @@ def _copied_and_edited(
         yield len(rows), b"\n".join([next(lines[which]) for which in fresh.tolist()]) + b"\n"
 
 
-def losses(data: Dataset, writing: Writing) -> list[str]:
+def losses(data: Dataset) -> list[str]:
     return []

@@ -1,4 +1,4 @@
-"""The one file beside a CSV file: Mulan's label XML, with our marks as processing instructions.
+"""The one file beside a plain table: Mulan's label XML, with our marks as processing instructions.
 
 It is STEM.xml, or NAME.csv.xml where another data file has a claim to that name.
 """

@@ -71,7 +71,7 @@ def with_roles(
     ignored.update(asked_to_ignore, groups)
     kept = set(marks.names("kept")).intersection(features).union(asked_to_keep) - ignored
     group = groups[0] if groups else None
-    theirs = [a.name for a in reading.like.features if a.kind == "string"] if reading.like else []
+    theirs = reading.expected_texts
     texts = {features[j] for j in positions(theirs, features) if j is not None}
     texts |= set(marks.names("text")).intersection(features).union(asked_as_text) - ignored
     texts -= set(matching(reading.nominal, features, "--nominal"))

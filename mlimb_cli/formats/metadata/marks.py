@@ -1,6 +1,6 @@
 """What we record in a data file about itself, as lines of the form `mlimb KEY: JSON`.
 
-ARFF and LibSVM carry the lines as comments, Parquet as metadata, and CSV in its companion. Stored
+ARFF and LibSVM carry the lines as comments, Parquet as metadata, and others in a companion. Stored
 files must open in every later release: add keys freely, since unknown ones are skipped, but never
 change the meaning of one. `row_marks.py` has those that name added rows.
 """
@@ -197,6 +197,9 @@ def attribute_marks(attributes: Iterable[Attribute]) -> Iterator[str]:
         yield mark("attributes", line)
 
 
+STALE = mark("added", {"of": None, "rows": []})  # It has added rows, and no longer knows which.
+
+
 def table_marks(
     data: Dataset, part: str | None, respelt_with: str | None = None, labels: bool = False
 ) -> Iterator[str]:
@@ -209,5 +212,5 @@ def table_marks(
     if respelt_with is not None:
         yield mark("respelt", [respelt_with])
     if data.provenance.stale:
-        yield mark("added", {"of": None, "rows": []})
+        yield STALE
     yield from attribute_marks(data.schema.feature_attributes)

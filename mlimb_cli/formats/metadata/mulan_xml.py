@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from mlimb_cli.core import limits
 from mlimb_cli.data.schema import Schema
 from mlimb_cli.errors import InputError, OutputError, listed, shown
+from mlimb_cli.formats import FORMATS
 from mlimb_cli.formats.streams import STANDARD, Outputs, is_file_output, open_input, split_name
 
 _SIGNATURE = "<!-- Written by mlimb -->"
@@ -21,7 +22,12 @@ _ESCAPES = {ord(c): f"&#{ord(c)};" for c in "\t\n\r"} | {
 }
 
 Tree = dict[str, str | None]  # Each label's parent.
-_USING_XML = {".arff", ".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".ft", ".fasttext"}
+_USING_XML = {
+    suffix
+    for name, known in FORMATS.items()
+    if name == "arff" or not known.marks
+    for suffix in known.suffixes
+}
 
 
 def find_xml(path: str) -> str | None:

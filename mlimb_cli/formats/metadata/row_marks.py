@@ -1,4 +1,4 @@
-"""Which rows of an ARFF or LibSVM file a resampler added, and from which.
+"""Which rows of an ARFF, LibSVM or fastText file a resampler added, and from which.
 
 A row is named by a hash of its line, so the marks hold whatever is sorted or deleted.
 """
@@ -13,7 +13,7 @@ import numpy as np
 from mlimb_cli.core.matrices import Array, factorize, spans
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.provenance import Provenance
-from mlimb_cli.formats.metadata.marks import Marks, damaged, mark
+from mlimb_cli.formats.metadata.marks import STALE, Marks, damaged, mark
 from mlimb_cli.formats.streams import lines_in
 
 _KEY_BYTES = 8
@@ -51,7 +51,7 @@ def marks_and_rows(
 def _marks(data: Dataset, keys_for: Callable[[Array], Array]) -> Iterator[str]:
     provenance = data.provenance
     if provenance.stale:
-        yield mark("added", {"of": None, "rows": []})
+        yield STALE
     if provenance.added is None:
         return
     copies, originals = provenance.copies

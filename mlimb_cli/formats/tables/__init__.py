@@ -1,1 +1,1 @@
-"""Formats with named columns: CSV, TSV, Parquet and data frames."""
+"""Formats with named columns: CSV, TSV, Parquet, JSON Lines, workbooks and data frames."""

@@ -6,27 +6,16 @@ company, and can be parsed or copied on their own.
 """
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from mlimb_cli.core import limits, parallel
 from mlimb_cli.core.matrices import Array
+from mlimb_cli.errors import InputError
 from mlimb_cli.formats.shared_file import SharedFile
+from mlimb_cli.formats.tables.indexed import IrregularError, RowBounds, row_bounds
 
-BLOCK_BYTES = 1 << 20
 _LF, _CR, _QUOTE = b'\n\r"'
 _BLANKS = ' \t\r\n"\u00a0\ufeff'
-
-
-class IrregularError(Exception):
-    """The file has to be read whole, which also names any fault in it."""
-
-
-class RowBounds(NamedTuple):
-    starts: Array
-    ends: Array  # Before the line break.
 
 
 def whole_records(data: bytes) -> int:
@@ -43,21 +32,6 @@ def whole_records(data: bytes) -> int:
         earlier = data.rfind(b"\n", 0, data.rfind(b'"', 0, cut)) + 1
         quotes, cut = quotes - data.count(b'"', earlier, cut), earlier
     return cut
-
-
-def _blocks(file: SharedFile, offset: int) -> Iterator[tuple[int, bytes, int]]:
-    """Each block's offset, its bytes, and how many of those are whole records."""
-    size = BLOCK_BYTES
-    while offset < file.size:
-        data = file.read(offset, size)
-        if offset + len(data) >= file.size:
-            yield offset, data + b"\n", len(data) + 1
-            return
-        if cut := whole_records(data):
-            yield offset, data, cut
-            offset, size = offset + cut, BLOCK_BYTES
-        elif (size := 2 * size) > limits.LINE_BYTES // 2:
-            raise IrregularError
 
 
 def _counts_before(mask: Array, places: Array) -> Array:
@@ -112,8 +86,9 @@ class _Checker:
         bounds = zip(rows.starts[suspects].tolist(), rows.ends[suspects].tolist(), strict=True)
         return any(not data[start:end].decode().strip(self._blanks) for start, end in bounds)
 
-    def rows(self, block: tuple[int, bytes, int]) -> RowBounds:
-        offset, data, size = block
+    def rows(self, data: bytes, size: int) -> RowBounds:
+        if data[size - 1] != _LF:  # At the end of the file.
+            data, size = data + b"\n", size + 1
         text = np.frombuffer(data, np.uint8, size)
         if not data.isascii():
             try:
@@ -137,19 +112,17 @@ class _Checker:
             or self._has_empty_row(data, text, rows)
         ):
             raise IrregularError
-        return RowBounds(rows.starts + offset, rows.ends + offset)
+        return rows
 
 
-def row_bounds(
+def csv_rows(
     file: SharedFile, offset: int, delimiter: str, header: list[str], headerless: bool
 ) -> RowBounds:
     """Of the rows from `offset` on. Raises `IrregularError`."""
     if len(header) < 2 or not delimiter.isascii() or delimiter == " ":
         raise IrregularError
     checker = _Checker(delimiter, header, headerless)
-    found = list(parallel.imap(checker.rows, _blocks(file, offset), most=4))
-    if not any(len(own.starts) for own in found):
-        raise IrregularError
-    kind = np.uint32 if file.size < 1 << 32 else np.int64
-    parts = zip(*found, strict=True)
-    return RowBounds(*(np.concatenate(own, dtype=kind, casting="unsafe") for own in parts))
+    try:
+        return row_bounds(file, offset, checker.rows, whole_records)
+    except InputError:  # A stray quote makes a row seem endless.
+        raise IrregularError from None

@@ -1,7 +1,5 @@
 """A CSV or TSV file as a data set."""
 
-import io
-from collections.abc import Callable
 from dataclasses import replace
 from typing import BinaryIO
 
@@ -10,11 +8,9 @@ from mlimb_cli.errors import InputError, counted, listed
 from mlimb_cli.formats.metadata.companion import read_companion
 from mlimb_cli.formats.metadata.marks import Marks
 from mlimb_cli.formats.reading import Reading
-from mlimb_cli.formats.shared_file import SharedFile
-from mlimb_cli.formats.streams import display_name, open_input
-from mlimb_cli.formats.tables import raw
+from mlimb_cli.formats.streams import open_input
 from mlimb_cli.formats.tables.csv_cells import CsvFile
-from mlimb_cli.formats.tables.csv_index import IrregularError
+from mlimb_cli.formats.tables.indexed import indexed_or_whole
 from mlimb_cli.formats.tables.large_csv import LargeCsv
 from mlimb_cli.formats.tables.table import earlier_conventions, table_dataset
 from mlimb_cli.formats.truth import truth
@@ -24,24 +20,15 @@ def read(path: str, reading: Reading) -> Dataset:
     return read_text(path, open_input(path, reading.encoding), reading, read_companion(path))
 
 
-def _opened(path: str, text: BinaryIO, whole: Callable[[BinaryIO], CsvFile]) -> CsvFile | LargeCsv:
-    size = text.seek(0, io.SEEK_END)
-    text.seek(0)
-    if size < raw.LARGE_BYTES or isinstance(text, io.BytesIO):
-        return whole(text)
-    file = SharedFile(text, display_name(path))
-    try:
-        return LargeCsv(file, whole)
-    except IrregularError:
-        text.seek(0)
-        return whole(text)
-
-
 def read_text(path: str, text: BinaryIO, reading: Reading, marks: Marks) -> Dataset:
     earlier = marks.precedent() or reading.like
     familiar = [attribute.name for attribute in earlier.features] if earlier else []
     headerless = earlier_conventions(reading, marks).headerless
-    table = _opened(path, text, lambda stream: CsvFile(stream, reading, familiar, headerless))
+
+    def whole(stream: BinaryIO) -> CsvFile:
+        return CsvFile(stream, reading, familiar, headerless)
+
+    table = indexed_or_whole(path, text, lambda file: LargeCsv(file, whole), whole)
     data = table_dataset(path, table, reading, marks)
 
     file = table.head if isinstance(table, LargeCsv) else table

@@ -24,7 +24,7 @@ from mlimb_cli.formats.tables.source import TableSource
 from mlimb_cli.formats.writing import Writing
 
 
-def losses(data: Dataset, writing: Writing) -> list[str]:
+def losses(data: Dataset) -> list[str]:
     present = {
         "row weights": data.weights is not None,
         "header comments": bool(data.schema.comments),

@@ -7,8 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
-from mlimb_cli.core.matrices import Array, dense, spans
+from mlimb_cli.core import parallel
+from mlimb_cli.core.matrices import Array, dense
 from mlimb_cli.data.conventions import Conventions
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.labels import UNKNOWN
@@ -17,20 +19,21 @@ from mlimb_cli.formats import arrow
 from mlimb_cli.formats.dates import format_date
 from mlimb_cli.formats.metadata.marks import table_marks
 from mlimb_cli.formats.tables import csv_writer, origins
-from mlimb_cli.formats.tables.json_reader import JsonFile, cell_text
+from mlimb_cli.formats.tables.json_cells import JsonFile, cell_text
+from mlimb_cli.formats.tables.large_json import LargeJson
 from mlimb_cli.formats.tables.patching import Patcher
 from mlimb_cli.formats.tables.source import TableSource
 from mlimb_cli.formats.tables.tag_lists import tags_in
 from mlimb_cli.formats.writing import Writing
 
-_BLOCK_CELLS = 1 << 18
+_Records = JsonFile | LargeJson
 
 losses = csv_writer.losses
 
 
-def _own_file(data: Dataset, writing: Writing) -> tuple[TableSource, JsonFile] | None:
+def _own_file(data: Dataset, writing: Writing) -> tuple[TableSource, _Records] | None:
     source = data.source
-    if writing.copy and isinstance(source, TableSource) and isinstance(source.table.file, JsonFile):
+    if writing.copy and isinstance(source, TableSource) and isinstance(source.table.file, _Records):
         return source, source.table.file
     return None
 
@@ -62,9 +65,12 @@ def _chunk(lines: list[str]) -> tuple[int, bytes]:
 
 
 def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
-    if own := _own_file(data, writing):
-        return _copied(data, *own, writing.origins)
-    return _spelt(data, writing.origins)
+    if not (own := _own_file(data, writing)):
+        return _spelt(data, writing.origins)
+    source, file = own
+    if source.holds(data):
+        return _copied(data, file, writing.origins)
+    return _patched(data, source, file, writing.origins)
 
 
 def _values(attribute: Attribute, cells: Array) -> list[Any]:
@@ -123,15 +129,30 @@ def _like(old: Any, cell: Any, holds_tags: bool) -> Any:
     return new
 
 
-def _copied(
-    data: Dataset, source: TableSource, file: JsonFile, with_origins: bool
+def _copied(data: Dataset, file: _Records, with_origins: bool) -> Iterator[tuple[int, bytes]]:
+    """Each record's own text, with its origin before the last brace."""
+    rows, marks = data.source_rows(), origins.origin_cells(data) if with_origins else None
+
+    def encode(span: slice) -> tuple[int, bytes]:
+        lines = file.texts(rows[span])
+        if marks is not None:
+            opened = pc.ascii_rtrim_whitespace(pc.utf8_replace_slice(lines, -1, 1 << 62, ""))
+            comma = pc.if_else(pc.ends_with(opened, "{"), *arrow.strings(["", ", "]))
+            lines = arrow.glued(opened, comma, f'"{origins.COLUMN}": "', marks[span], '"}')
+        return len(lines), arrow.as_lines(lines)
+
+    return parallel.imap(encode, file.spans(rows), most=4)
+
+
+def _patched(
+    data: Dataset, source: TableSource, file: _Records, with_origins: bool
 ) -> Iterator[tuple[int, bytes]]:
     """Each record's own text, unless a resampler changed it or it needs an origin."""
     patcher = Patcher(data, source, with_origins)
     marked = origins.COLUMN in patcher.names
-    for span in spans(len(data), len(patcher.names), _BLOCK_CELLS):
+    for span in file.spans(source.table_rows(data.source_rows())):
         columns, table_rows, edited = patcher.patched(span)
-        lines = file.texts.take(arrow.from_numpy(table_rows)).to_pylist()
+        lines = file.texts(table_rows).to_pylist()
         for at in np.flatnonzero(edited | marked | (source.origins is not None)).tolist():
             record = json.loads(lines[at], strict=False)
             record.pop(origins.COLUMN, None)

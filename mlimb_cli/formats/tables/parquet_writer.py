@@ -24,7 +24,7 @@ _GROUP_CELLS = 1 << 22
 _FEWEST_GROUP_ROWS = 4096  # Each group has a record for every column.
 
 
-def losses(data: Dataset, writing: Writing) -> list[str]:
+def losses(data: Dataset) -> list[str]:
     return []
 
 

@@ -1,4 +1,4 @@
-"""A table as a data set: what CSV, Parquet and data frames have in common."""
+"""A table as a data set: what all formats with named columns have in common."""
 
 import os
 from collections.abc import Sequence

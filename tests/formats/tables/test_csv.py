@@ -201,8 +201,16 @@ def test_identifiers_and_empty_rows_in_predictions():
     mlimb("evaluate", "u.csv", "--labels", -2, "--predictions", "p.csv", "--require", "hamming==0")
 
 
-def test_an_xml_that_another_table_needs_is_kept():
-    mlimb("convert", write("t.csv", CLEAN), "--labels", -2, "-o", "d.csv")
-    mlimb("convert", "t.csv", "--labels", -1, "-o", "d.tsv")
-    assert load("d.csv").label_names == ["a", "b"]
-    assert load("d.tsv").label_names == ["b"]
+@pytest.mark.parametrize("first, second", [("d.csv", "d.tsv"), ("d.tab", "d.csv")])
+def test_an_xml_that_another_table_needs_is_kept(first, second):
+    mlimb("convert", write("t.csv", CLEAN), "--labels", -2, "-o", first)
+    mlimb("convert", "t.csv", "--labels", -1, "-o", second)
+    assert load(first).label_names == ["a", "b"]
+    assert load(second).label_names == ["b"]
+
+
+def test_load_takes_delimiters_as_the_commands_do():
+    write("t.csv", "data\ta\n1.5\t1\n2.5\t0\n")
+    assert load("t.csv", labels=-1, delimiter="tab").feature_names == ["data"]
+    with pytest.raises(MlimbError, match="one ASCII character"):
+        load("t.csv", labels=-1, delimiter=";;")

@@ -1,6 +1,7 @@
 """A table that is read by blocks is the table that is read whole."""
 
 import io
+import json
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,12 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
-from support import damaged, same, write
+from support import damaged, resampled, same, write
 
 import mlimb_cli as m
 from mlimb_cli.formats.files import write_dataset
 from mlimb_cli.formats.streams import Outputs
-from mlimb_cli.formats.tables import csv_index, large_csv, parquet_reader, raw
+from mlimb_cli.formats.tables import indexed, parquet_reader, raw
 from mlimb_cli.formats.writing import Writing
 
 ROWS = 700
@@ -23,9 +24,9 @@ ROWS = 700
 def small_is_large():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(raw, "LARGE_BYTES", 0)
-        patch.setattr(csv_index, "BLOCK_BYTES", 300)
-        patch.setattr(large_csv, "BLOCK_BYTES", 2000)
-        patch.setattr(large_csv, "_BYTES_PER_COLUMN", 1)
+        patch.setattr(indexed, "INDEX_BYTES", 300)
+        patch.setattr(indexed, "BLOCK_BYTES", 2000)
+        patch.setattr(indexed, "BYTES_PER_COLUMN", 1)
         patch.setattr(parquet_reader, "BLOCK_CELLS", 1)
         yield
 
@@ -110,6 +111,86 @@ def test_a_fault_that_the_sample_missed_is_named_with_its_line():
     write("t.csv", "\n".join(["a,y,z", *rows]))
     with small_is_large():
         assert outcome("t.csv", labels=-2).startswith("t.csv, line 102: 'a' holds numbers, but")
+
+
+def awkward_records(rows=ROWS):
+    """With nested and absent keys, dates, late fractions, and tags that need escapes."""
+    rng, records = np.random.default_rng(0), []
+    for row, cells in enumerate(awkward_frame()[:rows].itertuples()):
+        tags = [tag for tag in ("a", "né", "b c") if rng.random() < 0.4]
+        record = {
+            "size": None if np.isnan(cells.size) else cells.size,
+            "count": int(cells.count),
+            "late_fraction": 2.5 if row == 28 else row % 7,
+            "author": None if row % 5 == 4 else {"age": row % 50, "is_new": row % 3 == 0},
+            "day": f"2024-01-{1 + row % 28:02}",
+            "colour": cells.colour,
+            "codes": [row % 2, 7],
+            "tags": {3: None, 9: ['5" nail']}.get(row % 100, tags),
+        }
+        records.append({key: record[key] for key in record if (key, row % 9) != ("day", 8)})
+    return [json.dumps(record, ensure_ascii=row % 2) for row, record in enumerate(records)]
+
+
+@contextmanager
+def short_head():
+    with small_is_large(), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(indexed, "HEAD_BYTES", 1000)
+        yield
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\n\n"])
+def test_json_lines_stream_with_the_same_types_and_cells(ending):
+    write("t.jsonl", ("\ufeff" + ending.join(awkward_records())).encode())
+    expected = outcome("t.jsonl", tags="tags")
+    with short_head():
+        streamed = m.load("t.jsonl", tags="tags").source.numbers
+        assert list(streamed.attributes) == ["size", "count", "author.age"]
+        assert outcome("t.jsonl", tags="tags") == expected
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"new": 1, "tags": []}',
+        '{"size": "NA", "tags": "a"}',
+        '{"size": NaN, "count": 12345678901234567890}',
+        '{"count": 1} {"count": 2}',
+        '{"count": 1, "count": 2}',
+        '{"colour": "\\udc00"}',
+        '{"codes": [0.5, 1]}',
+        ' {"count": 1}',
+        "{}",
+        "null",
+    ],
+)
+def test_odd_records_are_treated_as_in_a_small_file(line):
+    write("t.jsonl", "\n".join([*awkward_records(40), line, *awkward_records(9)]))
+    expected = outcome("t.jsonl", tags="tags")
+    with short_head():
+        assert outcome("t.jsonl", tags="tags") == expected
+
+
+@given(damaged(["\n".join(awkward_records(12)).encode()]))
+def test_damaged_records_have_the_same_outcome(text):
+    write("t.jsonl", text)
+    expected = outcome("t.jsonl", tags="tags")
+    with short_head():
+        assert outcome("t.jsonl", tags="tags") == expected
+
+
+def test_oversampled_records_keep_their_text():
+    records = [*awkward_records(), "{}"]
+    write("t.jsonl", "\n".join(records))
+    with short_head(), Outputs() as outputs:
+        data, _ = resampled(m.load("t.jsonl", tags="tags"), "ml-ros")
+        write_dataset(data, "out.jsonl", Writing("jsonl"), outputs)
+    written = Path("out.jsonl").read_text().splitlines()
+    assert [line.partition(', "mlimb_origin"')[0] + "}" for line in written[:ROWS]] == records[:-1]
+    assert written[ROWS] == f'{{"mlimb_origin": "row {ROWS + 1}"}}'
+    again = m.load("out.jsonl")
+    assert again.provenance.copies.tolist() == data.provenance.copies.tolist()
+    assert len(again) > len(records)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
