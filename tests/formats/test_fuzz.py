@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from support import CASES, FORMAT_1, NOISE, arff, damaged, read, same, write
 
@@ -145,6 +145,7 @@ def test_damaged_libsvm(content):
         ]
     )
 )
+@example(b'{"x": "p", "t": "\\u0000a|b"}\n{"x": "q", "t": []}')
 def test_damaged_json_lines(content):
     survives("t.jsonl", content, tags="t")
 

@@ -49,7 +49,8 @@ def awkward_frame():
 def outcome(path, **options):
     try:
         data = m.load(path, **options)
-        return data.schema, data.notes, data.all_features.tobytes(), data.Y.tobytes()
+        x = data.all_features + 0.0  # In JSON, Python reads -0 as 0, which is equal.
+        return data.schema, data.notes, x.tobytes(), data.Y.tobytes()
     except m.MlimbError as error:
         return str(error)
 
