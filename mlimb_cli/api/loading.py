@@ -116,6 +116,8 @@ def _load_like(path: str, reading: Reading, earlier: Precedent) -> Dataset:
     texts |= dict(enumerate(alignment.texts, x.shape[1]))
     x = stack([x, np.zeros((len(data), len(alignment.texts)))], axis=1) if alignment.texts else x
     source = MemorySource(stack([x, data.all_features[:, others]], axis=1) if others else x, texts)
+    if data.source.format == "libsvm":  # Without names, its labels are just those that it mentions.
+        source.format, source.declared = "libsvm", data.source.declared
     features = (*earlier.features, *(theirs[j] for j in others))
     schema = Schema(
         data.schema.relation,

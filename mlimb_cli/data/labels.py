@@ -95,6 +95,13 @@ class Labels:
         unknown = None if self.unknown is None else self.unknown[rows]
         return Labels(self.positive[rows], unknown, self.width)
 
+    def reunited(self, copies: Array) -> "Labels":
+        """REMEDIAL's twin took some of its original's labels, which are still true of that row."""
+        positive = self.positive.copy()
+        np.bitwise_or.at(positive, copies[1], self.positive[copies[0]])
+        unknown = None if self.unknown is None else self.unknown & ~positive
+        return Labels(positive, unknown, self.width)
+
     def widened(self, more: int) -> "Labels":
         """With more labels, which are negative, or unknown in a row whose others all are."""
         if not more:

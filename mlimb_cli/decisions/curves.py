@@ -14,7 +14,8 @@ from mlimb_cli.learners.scorers import logit, sigmoid
 
 _EACH = 96  # Cuts among the positives, among all rows, and among the highest rows.
 _BINS = 3 * _EACH + 1
-_COMMON_FLOORS = np.append([-1e-9, 0], sigmoid(np.arange(-8, 4.1, 0.5)))
+UNSCORED = -1.0  # The floor of a bin of cells that get no score, and that no cut flags.
+_COMMON_FLOORS = np.append([UNSCORED, 0], sigmoid(np.arange(-8, 4.1, 0.5)))
 
 
 class Curve(NamedTuple):
@@ -23,6 +24,11 @@ class Curve(NamedTuple):
     cuts: Array  # Ascending, from below all scores.
     hits: Array
     alarms: Array
+
+    @property
+    def first(self) -> int:
+        """The place of the lowest cut that can be taken. The counts at 0 are of all rows anyway."""
+        return int(self.cuts[0] == UNSCORED)
 
     @property
     def fnr(self) -> Array:
@@ -85,7 +91,9 @@ class Curves(Storable):
         Such soft counts keep a rare label's cut from hanging on where its few positives fell.
         """
         positives, negatives = self.positives[label], self.negatives[label]
-        filled = np.flatnonzero(positives + negatives)
+        is_filled = positives + negatives > 0
+        is_filled[:2] |= self.floors[label, 0] == UNSCORED  # So that there is a cut at 0.
+        filled = np.flatnonzero(is_filled)
         positives, total = positives[filled], (positives + negatives)[filled]
         trust = self.rows[label] / max(self.rows[label] + half_trusted, 1e-300)
         soft = trust * positives + (1 - trust) * total * self.chances[label, filled]

@@ -17,7 +17,8 @@ def f1_cuts(curves: list[Curve]) -> list[float]:
     """
     positives, best = sum(curve.hits[0] for curve in curves), 0.0
     while True:
-        points = [int((c.hits - best / 2 * (c.hits + c.alarms)).argmax()) for c in curves]
+        gains = ((c, c.hits - best / 2 * (c.hits + c.alarms)) for c in curves)
+        points = [c.first + int(gain[c.first :].argmax()) for c, gain in gains]
         chosen = list(zip(curves, points, strict=True))
         hits = sum(curve.hits[at] for curve, at in chosen)
         f1 = 2 * hits / (positives + hits + sum(curve.alarms[at] for curve, at in chosen))

@@ -34,8 +34,10 @@ def recall_cut(curve: Curve, floor: float, confidence: float | None, cases: int)
         if (area - 0.5) * np.sqrt(12 * cases) < _CLEAR_SIGNAL:
             recall = np.minimum(recall, curve.fpr)
         recall = _lower_bounds(cases * recall, cases * (1 - recall), 1 - confidence)
-    reachable = min(floor, recall[0])
-    at = np.flatnonzero(recall >= reachable - 1e-12)[-1]
+    reachable = min(floor, recall[curve.first])
+    at = int(np.flatnonzero(recall >= reachable - 1e-12)[-1])
+    if curve.first and reachable < floor:  # New positives may score lower than the few seen.
+        at = curve.first
     return Floored(float(curve.cuts[at]), bool(reachable == floor))
 
 
@@ -47,6 +49,7 @@ def precision_cut(curve: Curve, floor: float, confidence: float | None, cases: i
         precision = _lower_bounds(
             scale * curve.hits, scale * curve.alarms, (1 - confidence) / _TRIES
         )
+    precision[: curve.first] = -1
     reachable = min(floor, precision.max())
     allowed = np.flatnonzero(precision >= reachable - 1e-12)
     at = allowed[curve.hits[allowed] == curve.hits[allowed[0]]][-1]

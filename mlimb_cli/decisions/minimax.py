@@ -29,6 +29,8 @@ def least_favourable_prior(miss: Array, alarm: Array) -> float:
     It keeps one falling and one rising line. If a third lies below their crossing, it replaces
     the one that slopes the same way; if none does, the crossing is the peak.
     """
+    if miss[0] > alarm[0]:  # No line falls, as when most positives get no score.
+        return 1.0
     falling, rising = 0, len(miss) - 1
     while True:
         fewer_alarms, more_misses = alarm[falling] - alarm[rising], miss[rising] - miss[falling]

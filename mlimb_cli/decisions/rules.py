@@ -130,7 +130,8 @@ def cuts_for(curves: Curves, aims: Aims) -> Cuts:
         elif kind == "balance":
             curve, (low, high) = curves.curve(j, _HALF_TRUSTED_FOR_BALANCE), aims.prior_box
             costs = aims.cost_fn[j], aims.cost_fp[j]
-            cut = minimax_point(curve.cuts, curve.fnr, curve.fpr, *costs, (low, high))
+            cuts, fnr, fpr = (own[curve.first :] for own in (curve.cuts, curve.fnr, curve.fpr))
+            cut = minimax_point(cuts, fnr, fpr, *costs, (low, high))
             thresholds[j], prior[j] = cut.threshold, cut.prior
         elif kind == "f1":
             [thresholds[j]] = f1_cuts([curves.curve(j, _HALF_TRUSTED_FOR_F1)])

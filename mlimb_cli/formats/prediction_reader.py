@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mlimb_cli.core.matrices import Array, Matrix
+from mlimb_cli.core.matrices import Array, Matrix, dense
 from mlimb_cli.data.alignment import has_open_labels
 from mlimb_cli.data.conventions import Conventions, Precedent
 from mlimb_cli.data.dataset import Dataset
@@ -49,10 +49,16 @@ class Predicted(NamedTuple):
 def _from_arff(file: BinaryIO, path: str) -> RawTable:
     # No column is taken for a label, since it may hold scores.
     found = arff_reader.read_file(file, path, Reading(like=Precedent(), unlabelled=True))
-    columns = {
-        name: arrow.strings([text or "" for text in identifiers(found, name).texts])
-        for name in found.schema.feature_names
-    }
+    columns, x = {}, dense(found.all_features)
+    for attribute, values in zip(found.schema.feature_attributes, x.T, strict=True):
+        name = attribute.name
+        if attribute.kind == "nominal":
+            codes = arrow.from_numpy(np.nan_to_num(values).astype(np.int32), np.isnan(values))
+            columns[name] = pa.DictionaryArray.from_arrays(codes, arrow.strings(attribute.values))
+        elif attribute.kind != "string" and ((values >= 0) & (values <= 1)).all():
+            columns[name] = arrow.from_numpy(values)
+        else:  # It may name rows, so its spelling counts. That takes a pass over the file.
+            columns[name] = arrow.strings([text or "" for text in identifiers(found, name).texts])
     columns |= {
         name: arrow.from_numpy(y) for name, y in zip(found.label_names, found.Y.T, strict=True)
     }

@@ -99,10 +99,6 @@ class Holdout:
 
 def _observed_labels(y: Array, provenance: Provenance, added: Array) -> Array:
     """The labels as they were before resampling."""
-    observed = y.copy()
-    # REMEDIAL's twin took some of its original's labels, which are still true of that row.
-    copies, originals = provenance.copies
-    pair, label = np.nonzero(y[copies] == 1)
-    observed[originals[pair], label] = 1
+    observed = Labels.from_cells(y).reunited(provenance.copies).cells()
     observed[added] = UNKNOWN
     return observed

@@ -161,19 +161,20 @@ def _calibration(evidence: Array, y: Array, weights: Array, rng: np.random.Gener
     return fit_l2(Design(evidence[chosen], 1), y[chosen, None] == 1, own, 1, np.array([_EVIDENCE]))
 
 
-def fit_shortlisted(
-    z: Matrix,
-    labels: Labels,
-    weights: Array,
-    fold: Array,
-    trains: Array,
-    observed: Array,
-    rng: np.random.Generator,
-) -> tuple[Shortlisted, Matrix]:
-    """The scorer, and each row's probabilities from the fit that held out its `fold`.
+class Folds(NamedTuple):
+    """For each training row."""
 
-    `trains` is rows by folds, and says which rows that fit may learn from.
-    """
+    fold: Array  # The one that holds it out.
+    trains: Array  # By folds: whether that fit may learn from it.
+    observed: Array  # No resampler added it.
+    truth: Labels  # Its labels before resampling.
+
+
+def fit_shortlisted(
+    z: Matrix, labels: Labels, weights: Array, folds: Folds, rng: np.random.Generator
+) -> tuple[Shortlisted, Matrix]:
+    """The scorer, and each row's probabilities from the fit that held it out."""
+    fold, trains, observed, truth = folds
     z, weights = _unit_rows(z), (weights / weights.mean()).astype(np.float32)
     y = csr(labels.sparse().multiply(weights[:, None]))
     members = [np.flatnonzero(fold == k) for k in range(FOLDS)]
@@ -201,7 +202,7 @@ def fit_shortlisted(
     evidence = np.vstack(list(map(_evidence, lists, parts, counts)))
     rows = np.repeat(order, np.diff(listed.indptr))
     calibration = _calibration(
-        evidence, labels.at(rows, listed.indices), (weights * observed)[rows], rng
+        evidence, truth.at(rows, listed.indices), (weights * observed)[rows], rng
     )
 
     place = np.argsort(by_count)

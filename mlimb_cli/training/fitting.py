@@ -24,7 +24,12 @@ from mlimb_cli.recipes.steps import Recipe, Step
 from mlimb_cli.training.familiarity import TrainingRows
 from mlimb_cli.training.model import Model
 from mlimb_cli.training.resampler_steps import Outcome, resample
-from mlimb_cli.training.scale import has_many_labels, refuse_too_large, uses_shortlists
+from mlimb_cli.training.scale import (
+    has_many_labels,
+    refuse_too_large,
+    uses_shortlists,
+    weight_cells,
+)
 
 _MOST_ROWS_IN_ONE = 1e6
 
@@ -59,6 +64,12 @@ def _relative_weights(data: Dataset) -> Array:
     return (data.weights / data.weights.mean()).astype(np.float32).astype(float)
 
 
+def _deleted(data: Dataset) -> list[Dataset]:
+    """Rows that can test a model. None if there are groups, since it has seen their relatives."""
+    usable = (own if own.weights is None else own.take(own.weights > 0) for own in data.deleted)
+    return [own for own in usable if len(own) and data.schema.group is None]
+
+
 class _Fitter:
     """Prepares features by some rows, and fits the model of a step on those or on resamples."""
 
@@ -67,7 +78,7 @@ class _Fitter:
         x, features = data.usable_features(), data.schema.usable_attributes
         self._is_shortlisted = uses_shortlists(data, step)
         if not self._is_shortlisted:
-            refuse_too_large(data, step)
+            refuse_too_large(data, step, weight_cells(data, step))
         scaling = "embedding" if self._is_shortlisted and step.scaling != "none" else step.scaling
         self._preparation = fit_preparation(x, features, scaling, _relative_weights(data))
         self._table = self._preparation.transform(x)
@@ -89,15 +100,15 @@ class _Fitter:
     def classifier(self, data: Dataset, seed: int) -> FittedClassifier:
         options = {name: value for name, value in self._step.options.items() if name != "scale"}
         if self._is_shortlisted:
-            z, weights = self._features(data), _relative_weights(data)
-            return many_labels.fit(data, z, weights, seed, self._step.name == "dmbrc", **options)
-        task = replace(self.task(data, seed), deleted=lambda: self._deleted(data, seed))
+            rows, *gone = (
+                many_labels.Rows(self._features(own), own.labels, _relative_weights(own))
+                for own in (data, *_deleted(data))
+            )
+            return many_labels.fit(data, rows, gone, seed, self._step.name == "dmbrc", **options)
+        task = replace(
+            self.task(data, seed), deleted=lambda: [self.task(own, seed) for own in _deleted(data)]
+        )
         return self._step.load()(task, **options)
-
-    def _deleted(self, data: Dataset, seed: int) -> list[Task]:
-        """Not if there are groups, since the model has then seen the rows' relatives."""
-        usable = (own if own.weights is None else own.take(own.weights > 0) for own in data.deleted)
-        return [self.task(own, seed) for own in usable if len(own) and data.schema.group is None]
 
     def model(self, classifier: FittedClassifier) -> Model:
         schema = self._data.schema
@@ -183,5 +194,10 @@ def forecasts(data: Dataset, recipe: Recipe) -> Iterator[str]:
     named = {"outside": step.name} if isinstance(step.name, Outside) else {}
     if forecast and (warning := forecast(data, **step.options, **named)):
         yield warning
+    elif has_many_labels(data) and not uses_shortlists(data, step):
+        yield (
+            f"on {data.labels.width:,} labels, {step} may take hours; the default model and "
+            "plain br are made for so many"
+        )
     if recipe.ensemble > 1 and _is_cut_by_training_f1(step):
         yield "an ensemble of plain br is cut for F1, so its like is br with threshold=f1"

@@ -16,7 +16,7 @@ from support import (
     write,
 )
 
-from mlimb_cli import MlimbError, load, save
+from mlimb_cli import BinaryRelevance, MlimbError, evaluate, load, save
 from mlimb_cli.formats import libsvm_reader, libsvm_rows
 
 
@@ -100,3 +100,11 @@ def test_a_file_of_many_blocks_reads_and_copies_as_one(ending, monkeypatch):
     write("theirs.svm", ending.join([*lines[:20], b"0 1:x", *lines[20:]]))
     with pytest.raises(MlimbError, match="line 21"):
         load("theirs.svm")
+
+
+def test_the_api_counts_a_label_that_only_the_test_file_has_as_missed():
+    training = load(write("a.svm", "0 1:1\n1 2:1\n" * 5))
+    test = load(write("b.svm", "0 1:1\n1,7 2:1\n"), like=training)
+    with pytest.warns(UserWarning, match="follow the model's label_names"):
+        predicted = BinaryRelevance().fit(training).predict(test)
+    assert evaluate(test, predicted).metrics["hamming"] == pytest.approx(1 / 6)

@@ -86,12 +86,20 @@ def test_pruning_removes_splits_on_noise_and_keeps_the_signal():
 
 
 def refitted(task, features, penalty):
-    """Ridge without a row, its copies and its children, less the shift in the mean."""
+    """Ridge without a row, its copies and its children, less the shift in the mean.
+
+    Synthetic rows count less in that shift, by the mean leverage.
+    """
     holdout, weights = task.holdout, task.weights / task.weights.mean()
+    centred = (features - np.average(features, 0, weights)) * np.sqrt(weights)[:, None]
+    squares = np.linalg.svd(centred, compute_uv=False) ** 2
+    leverage = (squares / (squares + penalty)).sum() / holdout.size
+    pulls = weights * np.where(holdout.observed[holdout.unit], 1, 1 - leverage)
+    deviations = task.y - np.average(task.y, 0, weights)
     for row in np.flatnonzero(holdout.y[:, 0] >= 0)[::7]:
         kept = holdout.trainable(np.arange(holdout.size) == holdout.unit[row])[holdout.unit]
         model = Ridge(penalty).fit(features[kept], task.y[kept], weights[kept])
-        shift = np.average(task.y, 0, weights) - np.average(task.y[kept], 0, weights[kept])
+        shift = pulls[~kept] @ deviations[~kept] / weights[kept].sum()
         yield holdout.unit[row], model.predict(features[[row]])[0] + shift
 
 

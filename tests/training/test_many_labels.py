@@ -82,6 +82,31 @@ def test_a_synthetic_row_does_not_give_its_parents_away(tagged, rng):
     assert np.mean([own["fnr"] + own["fpr"] for own in rare if own["fnr"] is not None]) > 0.9
 
 
+@pytest.mark.parametrize(
+    "spec", ["br:threshold=recall=0.8", "br:threshold=precision=0.001", "dmbrc:cost-fn=20"]
+)
+def test_no_cut_claims_the_labels_that_are_not_on_a_shortlist(tagged, rng, spec):
+    x, y = tagged[0], rng.permutation(tagged[1])
+    model = m.Classifier(spec).fit(x[:1000], y[:1000])
+    flagged = model.predict(x[1000:]).toarray().mean(axis=0)
+    reported = np.array([label["flagged"] for label in model.per_label_], float)
+    assert np.nanmean(reported[20:]) == pytest.approx(flagged[20:].mean(), abs=0.05)
+
+
+def test_a_recall_floor_beyond_the_shortlists_is_unmet(tagged, rng):
+    m.save(m.as_dataset(tagged[0], rng.permutation(tagged[1])), "t.libsvm")
+    trained = result("train", "t.libsvm", "-o", "m.mlimb", "--threshold", "recall=0.9")
+    short = {own["name"] for own in trained["per_label"] if (own["fnr"] or 0) > 0.1 + 1e-6}
+    assert len(short) > LABELS / 2
+    assert set(trained["unmet"]) == short
+
+
+@pytest.mark.parametrize("method", ["remedial", "ml-rus", "ml-ros"])
+def test_held_out_rates_are_of_the_rows_before_resampling(tagged, method):
+    model = m.Classifier(f"{method}+dmbrc").fit(*tagged)
+    assert [label["positives"] for label in model.per_label_] == tagged[1].sum(axis=0).tolist()
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_metrics_of_sparse_predictions_equal_those_of_dense_ones(seed):
     rng = np.random.default_rng(seed)
@@ -107,6 +132,13 @@ def test_a_method_that_cannot_scale_gives_its_estimate(tagged, monkeypatch, spec
     monkeypatch.setattr(scale, "_MOST_BYTES", 0)
     with pytest.raises(m.MlimbError, match=r"would need about .* GB for 1,500 rows by 150 labels"):
         m.Classifier(spec).fit(*tagged)
+
+
+def test_a_scorer_for_each_pair_of_labels_counts_toward_the_estimate(tagged, monkeypatch):
+    monkeypatch.setattr(scale, "_MOST_BYTES", 3e7)
+    m.Classifier("mlknn").fit(*tagged)
+    with pytest.raises(m.MlimbError, match="clr would need about"):
+        m.Classifier("clr").fit(*tagged)
 
 
 def test_stratifying_row_by_row_shares_out_each_label(tagged, monkeypatch):

@@ -136,9 +136,12 @@ def label_curves(curves: "Curves", per_label: Sequence[dict[str, Any]]) -> Figur
     order = [j for j in np.argsort(-curves.rows, kind="stable").tolist() if curves.varies(j)]
     for j in order[:_MOST_CURVES]:
         curve, at = curves.curve(j), per_label[j]
-        (line,) = errors.plot(curve.fpr, curve.fnr, label=" " + _short(at["name"], 24))
-        colour, hits = line.get_color(), curve.hits[:-1]
-        trade.plot(1 - curve.fnr[:-1], hits / (hits + curve.alarms[:-1]), color=colour)
+        fpr, fnr, hits, alarms = (
+            own[curve.first :] for own in (curve.fpr, curve.fnr, curve.hits, curve.alarms)
+        )
+        (line,) = errors.plot(fpr, fnr, label=" " + _short(at["name"], 24))
+        colour, flagged = line.get_color(), hits + alarms > 0
+        trade.plot(1 - fnr[flagged], hits[flagged] / (hits + alarms)[flagged], color=colour)
         errors.plot(at["fpr"], at["fnr"], "o", color=colour)
         trade.plot(1 - at["fnr"], at["precision"], "o", color=colour)
     errors.set(xlabel="False positive rate", ylabel="False negative rate")

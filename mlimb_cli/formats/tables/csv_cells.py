@@ -24,6 +24,7 @@ from mlimb_cli.formats.tables.raw import RawTable
 # In the first column and in any other. pandas invents the name when it reads its own file.
 _ROW_NAMES = r"(Unnamed: 0)?", r"Unnamed: 0(\.\d+)?"
 _TAIL_BYTES = 1 << 16
+_PARTIAL_READS = 4  # Each passes over the whole file, so after these all columns are kept.
 
 
 class CsvFile(RawTable):
@@ -76,6 +77,7 @@ class CsvFile(RawTable):
         self._keeps_empty_rows = reading.unlabelled and len(self.titles) == 1
         self._dropped: dict[str, Array] = {}
         self._kept: Array | None = None
+        self._partial_reads = _PARTIAL_READS
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -122,7 +124,8 @@ class CsvFile(RawTable):
 
     def select(self, names: Sequence[str]) -> pa.Table:
         places = [self.places[name] for name in names]
-        if self._kept is None and 0 < len(places) < len(self.titles):
+        if self._kept is None and 0 < len(places) < len(self.titles) and self._partial_reads:
+            self._partial_reads -= 1
             table = self._quickly(places)
             if table is not None and not self._may_have_stray_rows(table, places):
                 return table.rename_columns(list(names))

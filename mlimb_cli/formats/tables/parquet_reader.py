@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -90,7 +89,7 @@ class ParquetTable(RawTable):
     @property
     def size(self) -> int:
         with _decoding():
-            return int(self._file.metadata.num_rows if self._file else self._folder.count_rows())
+            return int(self._file.metadata.num_rows if self._file else self._folder.size)
 
     def _open(self, path: str) -> int:
         """Gives about the bytes that its cells would take."""
@@ -112,22 +111,16 @@ class ParquetTable(RawTable):
         return int(max(native.size(), 8 * self.size * len(self.schema)))
 
     def _open_folder(self, path: str) -> int:
-        import pyarrow.dataset as ds
+        from mlimb_cli.formats.tables.parquet_folder import ParquetFolder  # It is slow to import.
 
-        self._folder = ds.dataset(
-            path,
-            format=ds.ParquetFileFormat(coerce_int96_timestamp_unit=_INT96_UNIT),
-            partitioning=ds.HivePartitioning.discover(infer_dictionary=True),
-        )
+        self._folder = ParquetFolder(path, _INT96_UNIT)
         self.schema = self._folder.schema
         return 8 * self.size * len(self.schema)
 
     def _read(self, names: list[str] | None) -> pa.Table:
         threads = parallel.available() > 1
         with _decoding():
-            if self._file:
-                return self._file.read(names, threads)
-            return self._folder.to_table(names, use_threads=threads)
+            return (self._file or self._folder).read(names, threads)
 
     @cached_property
     def _whole(self) -> pa.Table:
@@ -142,12 +135,10 @@ class ParquetTable(RawTable):
         with _decoding():
             if self._file:
                 batches = self._reader(metadata=self._file.metadata).iter_batches(**options)
+                blocks = (pa.Table.from_batches([own]) for own in batches)
             else:
-                parts = self._folder.get_fragments()
-                batches = chain.from_iterable(
-                    part.to_batches(self.schema, batch_readahead=0, **options) for part in parts
-                )
-            yield from (pa.Table.from_batches([own]).select(names) for own in batches if len(own))
+                blocks = self._folder.blocks(**options)
+            yield from (own.select(names) for own in blocks if len(own))
 
     def sample(self, names: Sequence[str]) -> pa.Table:
         if not (self.streams and names and self.size):

@@ -33,6 +33,7 @@ class LeaveOut:
         self._holdout, self._targets, self._spectrum = holdout, targets, spectrum
         self._total = targets.weights.sum()
         self._shrinkage = (1 / (spectrum.eigenvalues + penalties[:, None])).astype(np.float32)
+        self._leverage = self._shrinkage @ spectrum.eigenvalues / holdout.size  # A unit's mean.
         # The coefficients of U at each penalty, side by side.
         self._coefficients = np.hstack([row[:, None] * spectrum.moments for row in self._shrinkage])
         self._width = len(spectrum.mean) + self._coefficients.shape[1]
@@ -109,5 +110,8 @@ class LeaveOut:
             else:
                 remainder = np.diag((1 + 1e-6) / d) - scatter
                 residuals[p] = e[p] + a @ np.linalg.solve(remainder, a_transposed_w @ e[p])
-        sums = weights[:, None] @ self._targets.values[families]
+        # A synthetic unit repeats its parents. The closer the fit follows single rows, the less
+        # that adds to their pull on the intercept.
+        repeating = np.where(self._holdout.observed[families], 0, self._leverage[:, None, None])
+        sums = (weights * (1 - repeating))[..., None, :] @ self._targets.values[families]
         return self._from_residuals(families, residuals, sums, weights.sum(axis=1, keepdims=True))

@@ -2,7 +2,7 @@
 
 import io
 import json
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -208,6 +208,23 @@ def test_rows_are_written_as_from_a_small_file(suffix, rows):
     expected = written()
     with small_is_large():
         pd.testing.assert_frame_equal(written(), expected)
+
+
+@pytest.mark.parametrize("size", [nullcontext, small_is_large])
+def test_a_folder_keeps_every_column_code_and_gap(size):
+    frame = awkward_frame()[["size", "y0"]].assign(
+        zip=np.resize(["00123", "123"], ROWS), site=np.resize(["a", "b", None], ROWS)
+    )
+    frame[:400].to_parquet("t.parquet", partition_cols=["zip", "site"], index=False)
+    later = frame[400:].assign(new=1.5, y1=1)
+    later.to_parquet("t.parquet", partition_cols=["zip", "site"], index=False)
+    with size(), Outputs() as outputs:
+        data = m.load("t.parquet", label_names=["y*"])
+        write_dataset(data, "out.parquet", Writing("parquet"), outputs)
+    written = pd.read_parquet("out.parquet")
+    assert written["zip"].value_counts().to_dict() == {"00123": 350, "123": 350}
+    assert written.isna().sum()[["site", "new", "y1"]].tolist() == [ROWS // 3, 400, 400]
+    assert np.isnan(data.column("site")).sum() == ROWS // 3
 
 
 def test_a_folder_of_parquet_files_streams():
