@@ -48,7 +48,7 @@ def write(target, attributes, labels, rows):
     target.with_suffix(".xml").write_text(f'<labels xmlns="{namespace}">{names}</labels>')
 
 
-def dense(target, rows=60_000, features=80, labels=20, place="last", nominal=0):
+def dense(target, rows=60_000, features=80, labels=20, scattered=False, nominal=0):
     rng = np.random.default_rng(0)
     x = rng.standard_normal((rows, features))
     columns = [
@@ -60,8 +60,8 @@ def dense(target, rows=60_000, features=80, labels=20, place="last", nominal=0):
         columns[2 * j] = f"f{2 * j}", "{" + ",".join(words) + "}", cells
     y = labelled(rng, x, labels)
     tags = [(f"y{j}", "{0,1}", np.where(y[:, j], "1", "0").tolist()) for j in range(labels)]
-    columns = tags + columns if place == "first" else columns + tags
-    if place == "scattered":
+    columns = columns + tags
+    if scattered:
         columns = [columns[j] for j in rng.permutation(len(columns))]
     lines = map(",".join, zip(*(cells for _, _, cells in columns), strict=True))
     write(target, [column[:2] for column in columns], [tag[0] for tag in tags], lines)
@@ -150,7 +150,7 @@ GENERATED = {
     "table-25000": lambda target: table(target, 25_000),
     "table-200000": lambda target: table(target, 200_000),
     "plain-tenth": lambda target: dense(target, rows=6_000),
-    "labels-scattered": lambda target: dense(target, place="scattered"),
+    "labels-scattered": lambda target: dense(target, scattered=True),
     "quoted-nominals": lambda target: dense(target, nominal=30),
     "spaced": respelt(lambda rows: rows.replace(b",", b", ")),
     "weighted": respelt(lambda rows: rows.replace(b"\n", b",{2}\n")),

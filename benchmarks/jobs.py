@@ -54,6 +54,11 @@ def tables():
         yield Job("tables", "measure", file, MEASURE, polars, ratios[0], most)
         yield Job("tables", "resample", file, resample, copied, ratios[1], most)
         yield Job("tables", "split", file, SPLIT, copied, ratios[2], most)
+    for title, command, peer in (
+        ("measure", MEASURE, polars),
+        ("resample", "mlimb resample {} -o out/o.jsonl", f"{polars} out/o.jsonl"),
+    ):
+        yield Job("tables", title, "yeast-x50.jsonl", command, peer, megabytes=400)
     convert, copied = "mlimb convert {} -o out/o.parquet", f"{polars} out/o.parquet"
     yield Job("tables", "convert to Parquet", "yeast-x50.csv", convert, copied, 0.9, 400)
     for title, command in {

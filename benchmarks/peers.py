@@ -221,9 +221,12 @@ def table(path, labels, output=None):
     """Counts the labels and labelsets, or else copies the rows."""
     import polars as pl
 
-    rows = pl.scan_parquet(path) if path.endswith("parquet") else pl.scan_csv(path)
+    def format_of(name):
+        return name.rpartition(".")[2].replace("jsonl", "ndjson")
+
+    rows = getattr(pl, f"scan_{format_of(path)}")(path)
     if output:
-        return rows.sink_parquet(output) if output.endswith("parquet") else rows.sink_csv(output)
+        return getattr(rows, f"sink_{format_of(output)}")(output)
     cells = rows.select(rows.collect_schema().names()[-int(labels) :]).collect()
     print(cells.sum(), cells.group_by(cells.columns).len())
 

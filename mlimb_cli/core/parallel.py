@@ -11,7 +11,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import chain, islice
 from typing import TypeVar
@@ -85,6 +85,25 @@ def imap(
     finally:
         # Waiting here would make Ctrl-C hang until the running fits end.
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def prefetched(items: Iterator[T]) -> Iterator[T]:
+    """The same items, each made on another thread while the one before it is in use."""
+    if available() < 2:
+        yield from items
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    context = copy_context()
+
+    def next_one() -> list[T]:
+        return context.run(lambda: list(islice(items, 1)))
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next_one)
+        while made := coming.result():
+            coming = pool.submit(next_one)
+            yield made.pop()
 
 
 def as_finished(function: Callable[[T], R], items: list[T], processes: bool = False) -> Iterator[R]:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mlimb_cli.core import parallel
 from mlimb_cli.core.matrices import Array, Matrix, dense, spans
 from mlimb_cli.data.dataset import Dataset
 from mlimb_cli.data.schema import Attribute
@@ -20,7 +21,7 @@ from mlimb_cli.formats.tables.patching import Patcher, taken
 from mlimb_cli.formats.tables.source import TableSource
 from mlimb_cli.formats.writing import Writing
 
-_GROUP_CELLS = 1 << 22
+_GROUP_CELLS = 1 << 21
 _FEWEST_GROUP_ROWS = 4096  # Each group has a record for every column.
 
 
@@ -82,7 +83,8 @@ def _streamed_rows(file: ParquetTable, rows: Array) -> Iterator[dict[str, pa.Chu
     for block in file.each_block(file.names, lambda block: block):
         bounds = done, done + len(block)
         now, later = (own[slice(*np.searchsorted(own, bounds))] - done for own in sides)
-        yield {name: taken(block[name], now) for name in file.names}
+        is_whole = np.array_equal(now, np.arange(len(block)))
+        yield {name: block[name] if is_whole else taken(block[name], now) for name in file.names}
         waiting.append(pa.table([taken(own, later) for own in block.columns], file.names))
         done += len(block)
     rest, places = pa.concat_tables(waiting), np.argsort(order)
@@ -167,7 +169,7 @@ def chunks(data: Dataset, writing: Writing) -> Iterator[tuple[int, bytes]]:
         *([] if data.weights is None else [mark("weights", [weights])]),
     ]
     sink, writer, done = _Sink(), None, 0
-    for table in _row_groups(tables):
+    for table in parallel.prefetched(_row_groups(tables)):
         if data.weights is not None:
             table = table.append_column(
                 weights, arrow.from_numpy(data.weights[done:][: len(table)])
