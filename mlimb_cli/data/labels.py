@@ -95,6 +95,12 @@ class Labels:
         unknown = None if self.unknown is None else self.unknown[rows]
         return Labels(self.positive[rows], unknown, self.width)
 
+    def counts_among(self, chosen: Array) -> Array:
+        """`counts` of the rows in a mask, without a copy of them all."""
+        blocks = spans(len(self), self.positive.shape[1], 1 << 22)
+        nothing = np.zeros(self.width, np.int64)
+        return sum((self.take(span).take(chosen[span]).counts for span in blocks), nothing)
+
     def reunited(self, copies: Array) -> "Labels":
         """REMEDIAL's twin took some of its original's labels, which are still true of that row."""
         positive = self.positive.copy()

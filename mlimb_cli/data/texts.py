@@ -1,7 +1,6 @@
 """What stands for a row's texts where only numbers will do."""
 
 from collections.abc import Sequence
-from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +41,8 @@ def is_long(plain: str) -> bool:
 
 def _key_columns(texts: Array) -> Array:
     """An empty text is missing."""
+    from hashlib import blake2b  # It loads OpenSSL, which `measure` need not wait for.
+
     plain = list(map(plain_text, texts.tolist()))
     hashes = (blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in plain)
     keys = (np.frombuffer(b"".join(hashes), "<u4") >> 8).reshape(-1, _KEY_COLUMNS).astype(float)

@@ -74,10 +74,10 @@ def split(
     notes(folder.write(list(parts), (data.take(rows()) for rows in parts.values())))
     records = []
     for name, rows in parts.items():
-        labels = data.labels.take(rows())
-        lacking = (labels.counts == 0) & (data.labels.counts > 0)
+        chosen = rows()
+        lacking = (data.labels.counts_among(chosen) == 0) & (data.labels.counts > 0)
         lacks = [label for label, flag in zip(data.label_names, lacking, strict=True) if flag]
-        size = {"rows": len(labels), "share": len(labels) / len(data)}
+        size = {"rows": int(chosen.sum()), "share": float(chosen.mean())}
         records.append({"part": name, "file": folder.path(name), **size, "lacks": lacks})
     out.show(
         partial(split_page, records),
