@@ -44,6 +44,11 @@ _COMMON = (
 )
 
 
+def _is_same(value: Any, default: Any) -> bool:
+    """As objects, since NumPy 2.0 cannot compare an array of text with one of numbers."""
+    return np.array_equal(np.array(value, object), np.array(default, object))
+
+
 class Estimator(BaseEstimator):
     """The base of our resamplers and classifiers. `runs` gives each its parameters."""
 
@@ -74,7 +79,7 @@ class Estimator(BaseEstimator):
         return {
             name: value
             for name, value in self.get_params().items()
-            if name in OPTIONS and not np.array_equal(value, self._defaults[name])
+            if name in OPTIONS and not _is_same(value, self._defaults[name])
         }
 
 
