@@ -78,15 +78,25 @@ class Speller:
         return arrow.joined(pairs, np.bincount(rows, minlength=x.shape[0]), separator)
 
 
+def _label_codes(data: Dataset, rows: Array | slice, sparse: bool) -> Matrix:
+    """Each label cell's place among its attribute's values."""
+    attributes, labels = (
+        [data.schema.attributes[j] for j in data.schema.labels],
+        data.labels.take(rows),
+    )
+    if sparse and labels.unknown is None and {own.values for own in attributes} == {("0", "1")}:
+        return labels.sparse().astype(float)
+    # For each label, the value to write for negative, positive and (at -1) unknown.
+    codes = np.tile([0, 1, np.nan], (len(attributes), 1))
+    for j, attribute in enumerate(attributes):
+        for code, meaning in enumerate(label_values(attribute).values()):
+            codes[j, meaning] = code
+    return codes[np.arange(len(codes)), labels.cells()]
+
+
 def whole_rows(data: Dataset, rows: Array | slice, x: Matrix) -> tuple[Matrix, list[str]]:
     """Features and labels side by side in the attributes' order, and the texts of string cells."""
-    schema = data.schema
-    # For each label, the value to write for negative, positive and (at -1) unknown.
-    codes = np.tile([0, 1, np.nan], (len(schema.labels), 1))
-    for j, position in enumerate(schema.labels):
-        for code, meaning in enumerate(label_values(schema.attributes[position]).values()):
-            codes[j, meaning] = code
-    parts = [x, codes[np.arange(len(codes)), data.labels.cells(rows)]]
+    schema, parts = data.schema, [x, _label_codes(data, rows, is_sparse(x))]
     order = np.argsort([*schema.features, *schema.labels])
     texts: list[str] = []
     for column in schema.strings:
