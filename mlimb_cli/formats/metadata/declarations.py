@@ -166,15 +166,14 @@ def declare(
     """
     names = [attribute.name for attribute in attributes]
     claim = _from_options(reading, names, marks)
-    notes: list[str] = []
+    known, notes = set(names), list[str]()
     if claim is None:
         claim, notes = _from_file(path, relation, names, marks, outputs)
     if reading.unlabelled:
-        present = [name for name in (claim.tree if claim else ()) if name in names]
+        present = [name for name in (claim.tree if claim else ()) if name in known]
         claim, notes = _Claim("the file", dict.fromkeys(present)), []
     if claim is None:
         raise NoLabels("nothing says which attributes are labels", f"Pass {_OPTIONS}.{hint()}")
-    known = set(names)
     if absent := [name for name in claim.tree if name not in known]:
         raise NoLabels(
             f"{claim.by} names labels that the file lacks: {listed(absent)}",
