@@ -91,9 +91,8 @@ class Curves(Storable):
         Such soft counts keep a rare label's cut from hanging on where its few positives fell.
         """
         positives, negatives = self.positives[label], self.negatives[label]
-        is_filled = positives + negatives > 0
-        is_filled[:2] |= self.floors[label, 0] == UNSCORED  # So that there is a cut at 0.
-        filled = np.flatnonzero(is_filled)
+        # Bins that all labels share are coarse, so where one is empty is worth knowing.
+        filled = np.flatnonzero((positives + negatives > 0) | (self.floors[label, 0] == UNSCORED))
         positives, total = positives[filled], (positives + negatives)[filled]
         trust = self.rows[label] / max(self.rows[label] + half_trusted, 1e-300)
         soft = trust * positives + (1 - trust) * total * self.chances[label, filled]

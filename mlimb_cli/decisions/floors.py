@@ -52,5 +52,8 @@ def precision_cut(curve: Curve, floor: float, confidence: float | None, cases: i
     precision[: curve.first] = -1
     reachable = min(floor, precision.max())
     allowed = np.flatnonzero(precision >= reachable - 1e-12)
-    at = allowed[curve.hits[allowed] == curve.hits[allowed[0]]][-1]
-    return Floored(float(curve.cuts[at]), bool(reachable == floor))
+    cut = float(curve.cuts[allowed[curve.hits[allowed] == curve.hits[allowed[0]]][-1]])
+    if curve.first and reachable < floor:
+        # Among very many labels, the probabilities that all share say more than a few own rows.
+        cut = floor
+    return Floored(cut, bool(reachable == floor))

@@ -98,3 +98,11 @@ def end_to_end(texts: Column) -> Any:
     """The bytes of all the strings, without a copy."""
     edges = np.frombuffer(texts.buffers()[1], np.int64)[texts.offset :]
     return texts.buffers()[2][int(edges[0]) : int(edges[len(texts)])]
+
+
+def pandas_index(schema: pa.Schema) -> list[Any]:
+    """The names of the columns that hold a data frame's index, or the records of its ranges."""
+    try:
+        return list(schema.pandas_metadata["index_columns"])
+    except (TypeError, KeyError, ValueError):
+        return []

@@ -152,6 +152,10 @@ def is_file_output(path: str) -> bool:
     return not os.path.exists(path) or _is_regular(path)
 
 
+def _is_within(path: str, folder: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(os.path.realpath(folder), ""))
+
+
 def check_output(path: str, inputs: Iterable[str | None] = ()) -> None:
     """Refuse, before any long work, an output that cannot or must not be written."""
     if os.path.isdir(path) or path.endswith(os.sep) or not path:
@@ -164,7 +168,10 @@ def check_output(path: str, inputs: Iterable[str | None] = ()) -> None:
     exists = os.path.exists(path)
     if not os.access(folder, os.W_OK) or (exists and not os.access(path, os.W_OK)):
         raise OutputError("cannot be written: it is read-only", "Write somewhere else.", path)
-    for source in filter(None, inputs if exists else ()):
+    for source in filter(None, inputs):
+        if os.path.isdir(source) and _is_within(folder, source):
+            problem = f"would be read as a part of the input {source} from then on"
+            raise OutputError(problem, "Write outside that folder.", path)
         with suppress(OSError, AttributeError):  # Standard input may be closed.
             status = os.fstat(sys.stdin.fileno()) if source == STANDARD else os.stat(source)
             if os.path.samestat(status, os.stat(path)):

@@ -93,6 +93,16 @@ def test_no_cut_claims_the_labels_that_are_not_on_a_shortlist(tagged, rng, spec)
     assert np.nanmean(reported[20:]) == pytest.approx(flagged[20:].mean(), abs=0.05)
 
 
+def test_rates_on_new_rows_are_those_of_the_decisions_on_them(tagged):
+    m.save(m.as_dataset(*tagged), "t.libsvm")
+    mlimb("split", "t.libsvm", "-o", ".", "--test", 0.5)
+    mlimb("train", "t-train.libsvm", "-o", "m.mlimb")
+    cut = result("adjust", "m.mlimb", "-o", "n.mlimb", "--on", "t-test.libsvm", "--threshold", 0.5)
+    scored = result("evaluate", "t-test.libsvm", "--trained", "n.mlimb")
+    for said, found in zip(cut["per_label"], scored["per_label"], strict=True):
+        assert found["fnr"] is None or said["fnr"] == pytest.approx(found["fnr"], abs=1e-5)
+
+
 def test_a_recall_floor_beyond_the_shortlists_is_unmet(tagged, rng):
     m.save(m.as_dataset(tagged[0], rng.permutation(tagged[1])), "t.libsvm")
     trained = result("train", "t.libsvm", "-o", "m.mlimb", "--threshold", "recall=0.9")

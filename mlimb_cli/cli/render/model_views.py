@@ -29,6 +29,7 @@ _FIRST_SCREEN = (
 )
 _TEXT_WIDTH = 150
 _NOISY = 0.2  # Below this precision, a user should be told what balance costs.
+_NOTICED = 0.01  # The share of rows from which a label's false alarms make a good example.
 
 
 def _in_plain_figures(summary: dict[str, Any]) -> Page:
@@ -39,7 +40,8 @@ def _in_plain_figures(summary: dict[str, Any]) -> Page:
     given = sum(label["flagged"] for label in labels)
     right = sum(label["flagged"] * label["precision"] for label in labels) / given
     page: Page = [f"Expect {given:.2g} labels on a new row, of which {right:.0%} are right."]
-    worst = min(labels, key=lambda label: label["precision"])
+    noticed = [label for label in labels if label["flagged"] >= _NOTICED] or labels
+    worst = min(noticed, key=lambda label: label["precision"])
     if worst["rule"] == "balance" and worst["precision"] < _NOISY:
         page.append(
             f"{shown(worst['name'])} will be raised on {worst['flagged']:.0%} of rows, rightly in "

@@ -44,14 +44,6 @@ def marks_of(path: str) -> Marks:
         return Marks()
 
 
-def pandas_index(schema: pa.Schema) -> list[Any]:
-    """The names of the columns that hold a data frame's index, or the records of its ranges."""
-    try:
-        return list(schema.pandas_metadata["index_columns"])
-    except (TypeError, KeyError, ValueError):
-        return []
-
-
 @contextmanager
 def _decoding() -> Iterator[None]:
     try:
@@ -76,7 +68,7 @@ class ParquetTable(RawTable):
             raise InputError("two columns have the same name", "Rename one of them.")
         self.marks = _marks(self.schema)
         self.weights = [name for name in self.marks.names("weights") if name in names]
-        index = pandas_index(self.schema)
+        index = self._folder.index if self._folder else arrow.pandas_index(self.schema)
         self.row_names = [name for name in names if name in index]
         # pandas stores its index last, where --labels -N would count it.
         others = (name for name in names if name not in (*self.row_names, *self.weights))

@@ -16,7 +16,7 @@ from mlimb_cli.data.schema import Attribute
 from mlimb_cli.formats import arrow
 from mlimb_cli.formats.metadata.marks import mark, table_marks
 from mlimb_cli.formats.tables import origins
-from mlimb_cli.formats.tables.parquet_reader import MARKS_KEY, ParquetTable, pandas_index
+from mlimb_cli.formats.tables.parquet_reader import MARKS_KEY, ParquetTable
 from mlimb_cli.formats.tables.patching import Patcher, taken
 from mlimb_cli.formats.tables.source import TableSource
 from mlimb_cli.formats.writing import Writing
@@ -57,7 +57,7 @@ def _spelt(data: Dataset, span: slice, x: Matrix) -> dict[str, arrow.Column]:
 
 def _with_range_index(table: pa.Table, file: ParquetTable, rows: Array) -> pa.Table:
     """pandas stores a range of ids as its bounds, which no longer fit once rows are taken."""
-    match pandas_index(file.schema):
+    match arrow.pandas_index(file.schema):
         case [{"kind": "range", "name": name, "start": int(start), "step": int(step)}]:
             if (name, start, step) == (None, 0, 1):
                 return table

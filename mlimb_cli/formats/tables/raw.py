@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from types import MappingProxyType
 from typing import TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ class RawTable(ABC):
     names: list[str]
     row_names: Sequence[str] = ()  # The columns that pandas or R wrote to name the rows.
     delimiter: str | None = None  # Only a file whose cells are all text has one.
+    paths: Mapping[str, tuple[str, ...]] = MappingProxyType({})  # In JSON: each column's keys.
     headerless = False
     streams = False  # It is too large to hold, so what can be read by blocks should be.
 

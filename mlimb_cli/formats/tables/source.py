@@ -124,7 +124,8 @@ class TableSource(Source):
 
     def simplifications(self) -> list[str]:
         if self.table.delimiter is not None:
-            return []
+            nested = [name for name, keys in self.table.file.paths.items() if len(keys) > 1]
+            return [f"nested keys become the columns {listed(nested)}"] if nested else []
         types = self.table.sample([feature.attribute.name for feature in self.features]).schema
         tests = {
             "times are written in UTC, without the zones of": lambda t: getattr(t, "tz", None),

@@ -152,3 +152,11 @@ def test_a_model_refuses_longer_vectors(with_vectors):
     x, y = with_vectors
     with pytest.raises(m.MlimbError, match="vectors in 'emb' are longer"):
         m.BinaryRelevance().fit(x, y).predict(x.assign(emb=[np.ones(6)] * len(x)))
+
+
+def test_convert_says_that_it_flattens_nested_keys():
+    write("t.jsonl", '{"u": {"b": 1.5}, "tags": ["a"]}\n{"u": {"b": 2.5}, "tags": []}\n')
+    assert (
+        "become the columns 'u.b'"
+        in mlimb("convert", "t.jsonl", "--tags", "tags", "-o", "o.csv").err
+    )

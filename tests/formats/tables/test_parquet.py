@@ -2,9 +2,11 @@
 
 from datetime import datetime
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -143,3 +145,34 @@ def test_a_list_column_stays_one_after_resampling(cell):
     mlimb("resample", "t.parquet", "--tags", "t", "-o", "r.parquet", "--method", "mlsmote")
     assert pq.read_schema("r.parquet").types[:2] == pq.read_schema("t.parquet").types
     same(load("r.parquet").Y, resampled(load("t.parquet", tags="t"), "mlsmote")[0].Y)
+
+
+def test_a_folder_that_polars_partitioned():
+    frame = pd.read_parquet(parquet())[["a", "b"]].assign(year=[2020, 2020, 2021, 2021])
+    pl.from_pandas(frame).write_parquet("folder", partition_by="year")
+    assert load("folder", label_names=["a", "b"]).column("year").tolist() == frame["year"].tolist()
+
+
+def two_files(first, second):
+    Path("folder").mkdir()
+    first.to_parquet("folder/1.parquet")
+    second.to_parquet("folder/2.parquet")
+    return "folder"
+
+
+def test_an_index_that_only_a_later_file_stores_is_no_feature():
+    frame = pd.DataFrame({"x": [0.5, 1.5, 2.5], "y": [0, 1, 1]})
+    assert load(two_files(frame, frame.iloc[[2, 0, 1]]), label_names="y").feature_names == ["x"]
+
+
+def test_a_file_that_does_not_fit_its_folder_is_named():
+    frame = pd.DataFrame({"x": [0.5, 1.5], "y": [0, 1]})
+    with pytest.raises(MlimbError, match=r"2\.parquet: does not fit the files before it"):
+        load(two_files(frame, frame.assign(x=["p", "q"])), label_names="y")
+
+
+def test_nothing_is_written_into_an_input_folder():
+    frame = pd.DataFrame({"x": np.arange(20) / 3, "y": np.arange(20) % 2})
+    words = "split", two_files(frame, -frame.assign(y=0)), "--labels", -1, "--test", 0.5, "-o"
+    assert "would be read as a part of the input" in mlimb(*words, "folder/new", status=1).err
+    mlimb(*words, "folder-parts")
