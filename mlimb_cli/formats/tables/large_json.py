@@ -25,6 +25,7 @@ from mlimb_cli.formats.tables.json_cells import JsonFile, Path, as_texts, with_n
 
 _NUMBERS = pa.int64(), pa.float64()
 _PLAIN = pa.int64(), pa.bool_(), pa.large_string()  # pyarrow and Python spell these alike.
+_MINUS_ZEROS = b"-0,", b"-0}", b"-0 ", b"-0\t"  # To Python 0, and to pyarrow the float -0.0.
 
 
 def _read(data: Any, fields: pa.StructType | None = None, others: str = "infer") -> pa.Table:
@@ -139,7 +140,9 @@ class LargeJson(IndexedTable):
         return pa.Table.from_arrays(columns, list(names))
 
     def _block(self, span: slice, names: Sequence[str], as_floats: bool) -> pa.Table:
-        if as_floats and all(self._kinds[name] in _NUMBERS for name in names):
-            values = self._values(self._bytes(span), dict.fromkeys(names, pa.float64()))
+        data = self._bytes(span)
+        are_numbers = as_floats and all(self._kinds[name] in _NUMBERS for name in names)
+        if are_numbers and not any(zero in data for zero in _MINUS_ZEROS):
+            values = self._values(data, dict.fromkeys(names, pa.float64()))
             return pa.Table.from_arrays(list(values.values()), list(names))
-        return self._parsed(self._bytes(span), names)
+        return self._parsed(data, names)

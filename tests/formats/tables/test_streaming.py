@@ -49,8 +49,7 @@ def awkward_frame():
 def outcome(path, **options):
     try:
         data = m.load(path, **options)
-        x = data.all_features + 0.0  # In JSON, Python reads -0 as 0, which is equal.
-        return data.schema, data.notes, x.tobytes(), data.Y.tobytes()
+        return data.schema, data.notes, data.all_features.tobytes(), data.Y.tobytes()
     except m.MlimbError as error:
         return str(error)
 
@@ -156,6 +155,7 @@ def test_json_lines_stream_with_the_same_types_and_cells(ending):
         '{"new": 1, "tags": []}',
         '{"size": "NA", "tags": "a"}',
         '{"size": NaN, "count": 12345678901234567890}',
+        '{"size": -0, "count": -0}',
         '{"count": 1} {"count": 2}',
         '{"count": 1, "count": 2}',
         '{"colour": "\\udc00"}',
