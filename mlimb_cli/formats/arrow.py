@@ -49,6 +49,12 @@ def slices(data: bytes, edges: Array, valid: Array | None, kind: Any = None) -> 
     return pa.Array.from_buffers(kind or pa.large_binary(), len(edges) - 1, buffers)
 
 
+def ranges(data: bytes, starts: Array, ends: Array, chosen: Array) -> Column:
+    """The `chosen` ones of some ascending ranges of UTF-8, which may have gaps between them."""
+    with_gaps = slices(data, np.column_stack([starts, ends]).ravel(), None, pa.large_string())
+    return with_gaps.take(from_numpy(2 * chosen.astype(np.int64)))
+
+
 def strings(texts: Sequence[str]) -> Column:
     encoded = [text.encode(errors="replace") for text in texts]
     edges = np.cumsum([0, *map(len, encoded)])

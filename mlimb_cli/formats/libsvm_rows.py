@@ -65,13 +65,6 @@ def text_blocks(file: SharedFile, offset: int) -> Iterator[tuple[int, bytes]]:
     return ((start, data[:size]) for start, data, size in file.blocks(offset, BLOCK_BYTES))
 
 
-def _lines(data: bytes) -> tuple[Array, Array, arrow.Column]:
-    """Where each starts and ends, and its bytes."""
-    starts, ends = line_bounds(data)
-    with_gaps = arrow.slices(data, np.column_stack([starts, ends]).ravel(), None)
-    return starts, ends, with_gaps.take(arrow.from_numpy(2 * np.arange(len(starts))))
-
-
 def _flags(column: arrow.Column) -> Array:
     return arrow.to_numpy(column.cast(pa.int8()), np.int8) == 1
 
@@ -88,7 +81,7 @@ def _words(texts: arrow.Column) -> tuple[Array, arrow.Column]:
 def parse_rows(file: SharedFile, block: tuple[int, bytes], blanks_count: bool) -> Rows:
     """With `blanks_count`, a blank line is a row with no labels and no features."""
     offset, data = block
-    starts, ends, raw = _lines(data)
+    starts, ends = line_bounds(data)
 
     def fault(error: InputError, place: int) -> InputError:
         return error.at(file.name, file.lines_at([offset + place])[0])
@@ -97,7 +90,7 @@ def parse_rows(file: SharedFile, block: tuple[int, bytes], blanks_count: bool) -
         data.decode()
     except UnicodeDecodeError as error:
         raise fault(undecodable(), error.start) from None
-    lines = raw.view(pa.large_string())
+    lines = arrow.ranges(data, starts, ends, np.arange(len(starts)))
     lines = lines if data.isascii() else pc.utf8_ltrim(lines, _BOM)
     texts = pc.replace_substring_regex(lines, "#.*", "") if b"#" in data else lines
     texts = pc.utf8_trim_whitespace(texts)

@@ -80,10 +80,8 @@ class Speller:
 
 def _label_codes(data: Dataset, rows: Array | slice, sparse: bool) -> Matrix:
     """Each label cell's place among its attribute's values."""
-    attributes, labels = (
-        [data.schema.attributes[j] for j in data.schema.labels],
-        data.labels.take(rows),
-    )
+    attributes = [data.schema.attributes[j] for j in data.schema.labels]
+    labels = data.labels.take(rows)
     if sparse and labels.unknown is None and {own.values for own in attributes} == {("0", "1")}:
         return labels.sparse().astype(float)
     # For each label, the value to write for negative, positive and (at -1) unknown.

@@ -30,7 +30,7 @@ class _Block(NamedTuple):
 class Prediction:
     """Iterate over it for each block's span, decisions and scores. Then `tally` and `notes` hold.
 
-    `count_seen` asks which rows the model was trained on.
+    `count_seen` asks which rows the model was trained on, and keeps the `last_rows`.
     """
 
     def __init__(self, model: Model, data: Dataset, count_seen: bool = False) -> None:
@@ -44,7 +44,8 @@ class Prediction:
 
     def _blocks(self) -> Iterator[_Block]:
         for whole, all_x in self._alignment.blocks(0 if self._model.is_sparse else None):
-            self._keep(all_x)
+            if self._count_seen:
+                self._keep(all_x)
             most = _TEXT_ROWS if self._model.texts else all_x.shape[0]
             for part in spans(all_x.shape[0], 1, most):
                 span = slice(whole.start + part.start, whole.start + part.stop)

@@ -123,9 +123,8 @@ class IndexedTable(RawTable):
             data = b"".join(self._file.pieces(starts.tolist(), sizes.tolist()))
             edges = np.append(0, np.cumsum(sizes, dtype=np.int64))
             return arrow.slices(data, edges, None, pa.large_string())
-        edges = np.column_stack([self._starts[whole], self._ends[whole]]).ravel() - first
-        with_gaps = arrow.slices(self._bytes(whole), edges, None, pa.large_string())
-        return with_gaps.take(arrow.from_numpy(2 * (rows.astype(np.int64) - whole.start)))
+        bounds = self._starts[whole] - first, self._ends[whole] - first
+        return arrow.ranges(self._bytes(whole), *bounds, rows - whole.start)
 
 
 def indexed_or_whole(
